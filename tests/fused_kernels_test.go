@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -77,17 +78,53 @@ func TestProductsSumsAndConcatsFuse(t *testing.T) {
 	requireFused(t, fused, "matmul", "sum", "concat")
 }
 
+type fusedConv struct{ batch, in, out, groups, side, window, stride, dilation int }
+
+var fusedConvs = []fusedConv{
+	{2, 3, 8, 1, 17, 3, 2, 1}, {3, 20, 130, 1, 9, 1, 1, 1}, {1, 1, 1, 1, 3, 3, 1, 1}, {0, 2, 2, 1, 4, 3, 1, 1}, {2, 6, 4, 2, 5, 3, 1, 2},
+	{3, 16, 17, 1, 13, 3, 1, 1}, {1, 72, 72, 1, 14, 3, 1, 1}, // by Winograd's method
+	{2, 101, 101, 101, 11, 3, 2, 1}, {1, 5, 5, 5, 12, 7, 1, 1}, {1, 4, 4, 4, 2, 2, 1, 5}, // depthwise
+}
+
+func (c fusedConv) of(m *model, x, bias *graph.Node) *graph.Node {
+	options := nodes.ConvOptions{Groups: c.groups, Stride: []int{c.stride}, Dilation: []int{c.dilation}, Padding: []int{c.window / 2 * c.dilation}}
+	return nodes.Conv(x, m.weight(c.out, c.in/c.groups, c.window, c.window), bias, options)
+}
+
+// Some of these are done in the convolution's registers, and the others only look as if they could be.
+func TestClipsAfterConvolutionsChangeNoBit(t *testing.T) {
+	between := func(low, high float64) func(*graph.Node) *graph.Node {
+		return func(y *graph.Node) *graph.Node { return nodes.Clip(y, nodes.Like(y, low), nodes.Like(y, high)) }
+	}
+	clips := []func(*graph.Node) *graph.Node{nodes.ReLU, nodes.ReLU6, between(0, 0.3), between(-0.1, 0.3), between(0, 0), between(0, math.NaN())}
+	deep := []fusedConv{{1, 130, 300, 1, 4, 3, 2, 1}, {1, 1100, 150, 1, 1, 1, 1, 1}}
+	for seed, c := range slices.Repeat(slices.Concat(fusedConvs, deep), 3) {
+		t.Run(fmt.Sprint(seed, c), func(t *testing.T) {
+			m := newModel(uint64(seed), []array.DType{array.Float32, array.Float32, array.Float64}[seed/12])
+			x := m.input(c.batch, c.in, c.side, c.side)
+			var outputs []*graph.Node
+			for _, clip := range clips {
+				for _, x := range []*graph.Node{nodes.Scale(x, 9), nodes.Log(nodes.Add(x, nodes.Like(x, 0.99)))} { // The second has a few NaNs.
+					outputs = append(outputs, clip(c.of(m, x, m.weight(c.out))))
+				}
+			}
+			options := reprise.Options{NoBatching: true, NoOutlining: true}
+			if seed < 12 {
+				options.Precision = reprise.MixedBFloat16
+			}
+			program := compiled(t, outputs, options)
+			options.NoFusion = true
+			requireClose(t, program, m.ran(t, program), m.ran(t, compiled(t, outputs, options)), 0)
+		})
+	}
+}
+
 func TestChainsFollowConvolutions(t *testing.T) {
-	for seed, c := range slices.Repeat([]struct{ batch, in, out, groups, side, window, stride, dilation int }{
-		{2, 3, 8, 1, 17, 3, 2, 1}, {3, 20, 130, 1, 9, 1, 1, 1}, {1, 1, 1, 1, 3, 3, 1, 1}, {0, 2, 2, 1, 4, 3, 1, 1}, {2, 6, 4, 2, 5, 3, 1, 2},
-		{3, 16, 17, 1, 13, 3, 1, 1}, {1, 72, 72, 1, 14, 3, 1, 1}, // by Winograd's method
-		{2, 101, 101, 101, 11, 3, 2, 1}, {1, 5, 5, 5, 12, 7, 1, 1}, {1, 4, 4, 4, 2, 2, 1, 5}, // depthwise
-	}, 4) {
+	for seed, c := range slices.Repeat(fusedConvs, 4) {
 		t.Run(fmt.Sprint(seed, c), func(t *testing.T) {
 			m := newModel(uint64(seed), []array.DType{array.Float32, array.Float64}[seed/10%2])
-			options := nodes.ConvOptions{Groups: c.groups, Stride: []int{c.stride}, Dilation: []int{c.dilation}, Padding: []int{c.window / 2 * c.dilation}}
 			bias := []*graph.Node{nil, m.weight(c.out)}[seed/20]
-			y := nodes.Conv(m.input(c.batch, c.in, c.side, c.side), m.weight(c.out, c.in/c.groups, c.window, c.window), bias, options)
+			y := c.of(m, m.input(c.batch, c.in, c.side, c.side), bias)
 			if m.rng.IntN(3) == 0 {
 				y = nodes.SwapAxes(y, 1, 3)
 			}

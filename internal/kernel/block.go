@@ -106,6 +106,7 @@ type block struct {
 	first, edge    unsafe.Pointer // the first whole panel, and the narrower last one
 	step, edgeStep int            // bytes from one row to the next in each
 	edgeCols       int
+	biases         unsafe.Pointer // from the first column on, or nil
 }
 
 // A section says where a block lies in b. It is empty if either span is.
@@ -116,6 +117,11 @@ func (p *product[T]) computeBlock(w *parallel.Worker, rows span, this, next sect
 	var b block
 	b.size, b.cRow, b.depth, b.accumulate = size, p.c.RowStride*size, e.steps(terms.n), accumulate
 	p.prepare(w, &b, rows.n, cols, terms)
+	if terms.end() == p.a.Cols {
+		if b.ceiling = ceilingFor[T](p.Ceiling); p.Bias != nil {
+			b.biases = unsafe.Add(p.Bias, cols.start*size)
+		}
+	}
 
 	inPlace, finishes := p.readsAInPlace(rows.n, cols.n, terms.n), p.Epilogue.Finisher != nil && terms.end() == p.a.Cols
 	height, mark := longChunk, parallel.Mark(w)
@@ -262,20 +268,26 @@ func (e *engine) tilesPerCall(b *block, rows int) int {
 
 // multiplyAcross computes b.down tiles of one height in each panel.
 func (e *engine) multiplyAcross(b *block, c unsafe.Pointer, height int) {
-	t, routines, panelBytes := noEscape(&b.tile), e.tiles[height-1], e.panel*b.size
+	t, routines := noEscape(&b.tile), e.tiles[height-1]
+	aim := func(panel int, source unsafe.Pointer, across int) {
+		offset := panel * e.panel * b.size
+		if t.c, t.b, t.across = unsafe.Add(c, offset), source, across; b.biases != nil {
+			t.bias = unsafe.Add(b.biases, offset)
+		}
+	}
 	t.bStep, t.tail = b.step, 0
 	done := 0
 	if height == 1 && e.wideTile != nil && b.panels >= e.widePanels {
-		t.c, t.b, t.across = c, b.first, b.panels/e.widePanels
+		aim(0, b.first, b.panels/e.widePanels)
 		e.wideTile(t)
 		done = t.across * e.widePanels
 	}
 	if done < b.panels {
-		t.c, t.b, t.across = unsafe.Add(c, done*panelBytes), unsafe.Add(b.first, done*b.bPanel), b.panels-done
+		aim(done, unsafe.Add(b.first, done*b.bPanel), b.panels-done)
 		routines[len(routines)-1](t)
 	}
 	if b.edgeCols > 0 {
-		t.c, t.b, t.across = unsafe.Add(c, b.panels*panelBytes), b.edge, 1
+		aim(b.panels, b.edge, 1)
 		t.bStep, t.tail = b.edgeStep, b.edgeCols&(e.lanes-1)
 		routines[(b.edgeCols-1)>>bits.TrailingZeros(uint(e.lanes))](t)
 	}

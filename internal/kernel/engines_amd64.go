@@ -36,11 +36,11 @@ var avx2F32 = engine{
 	dotLanes: 8,
 	adam:     avx2F32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
+		opFilterRows:        avx2F32FilterRows,
 		opAddRows:           avx2F32AddRows,
 		opCopyRows:          avx2F32CopyRows,
 		opMaxRows:           avx2F32MaxRows,
 		opMulAddRows:        avx2F32MulAddRows,
-		opFilterRows:        avx2F32FilterRows,
 		opRouteRows:         avx2F32RouteRows,
 		opPeakRows:          avx2F32PeakRows,
 		opExpRows:           avx2F32ExpRows,
@@ -118,11 +118,11 @@ var avx2F64 = engine{
 	dotLanes: 4,
 	adam:     avx2F64Adam,
 	rowLoops: [rowOpCount]func(*sheet){
+		opFilterRows:        avx2F64FilterRows,
 		opAddRows:           avx2F64AddRows,
 		opCopyRows:          avx2F64CopyRows,
 		opMaxRows:           avx2F64MaxRows,
 		opMulAddRows:        avx2F64MulAddRows,
-		opFilterRows:        avx2F64FilterRows,
 		opRouteRows:         avx2F64RouteRows,
 		opPeakRows:          avx2F64PeakRows,
 		opExpRows:           avx2F64ExpRows,
@@ -666,11 +666,11 @@ func avx2U8FromInt8(dst, a, b, c *byte, n int)
 func avx2U8Add128(dst, a, b, c *byte, n int)
 func avx2U16FromBFloat16(dst, a, b, c *byte, n int)
 func avx2U16FromFloat16(dst, a, b, c *byte, n int)
+func avx2F32FilterRows(t *sheet)
 func avx2F32AddRows(t *sheet)
 func avx2F32CopyRows(t *sheet)
 func avx2F32MaxRows(t *sheet)
 func avx2F32MulAddRows(t *sheet)
-func avx2F32FilterRows(t *sheet)
 func avx2F32RouteRows(t *sheet)
 func avx2F32PeakRows(t *sheet)
 func avx2F32ExpRows(t *sheet)
@@ -689,11 +689,11 @@ func avx2F32WinogradOutput(t *sheet)
 func avx2F32WinogradGrad(t *sheet)
 func avx2F32WinogradWeights(t *sheet)
 func avx2F32WinogradTaps(t *sheet)
+func avx2F64FilterRows(t *sheet)
 func avx2F64AddRows(t *sheet)
 func avx2F64CopyRows(t *sheet)
 func avx2F64MaxRows(t *sheet)
 func avx2F64MulAddRows(t *sheet)
-func avx2F64FilterRows(t *sheet)
 func avx2F64RouteRows(t *sheet)
 func avx2F64PeakRows(t *sheet)
 func avx2F64ExpRows(t *sheet)
@@ -816,11 +816,11 @@ var avx512F32 = engine{
 	dotLanes: 8,
 	adam:     avx512F32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
+		opFilterRows:        avx512F32FilterRows,
 		opAddRows:           avx512F32AddRows,
 		opCopyRows:          avx512F32CopyRows,
 		opMaxRows:           avx512F32MaxRows,
 		opMulAddRows:        avx512F32MulAddRows,
-		opFilterRows:        avx512F32FilterRows,
 		opRouteRows:         avx512F32RouteRows,
 		opPeakRows:          avx512F32PeakRows,
 		opExpRows:           avx512F32ExpRows,
@@ -893,11 +893,11 @@ var avx512F64 = engine{
 	dotLanes: 4,
 	adam:     avx512F64Adam,
 	rowLoops: [rowOpCount]func(*sheet){
+		opFilterRows:        avx512F64FilterRows,
 		opAddRows:           avx512F64AddRows,
 		opCopyRows:          avx512F64CopyRows,
 		opMaxRows:           avx512F64MaxRows,
 		opMulAddRows:        avx512F64MulAddRows,
-		opFilterRows:        avx512F64FilterRows,
 		opRouteRows:         avx512F64RouteRows,
 		opPeakRows:          avx512F64PeakRows,
 		opExpRows:           avx512F64ExpRows,
@@ -1439,11 +1439,11 @@ func avx512U8FromInt8(dst, a, b, c *byte, n int)
 func avx512U8Add128(dst, a, b, c *byte, n int)
 func avx512U16FromBFloat16(dst, a, b, c *byte, n int)
 func avx512U16FromFloat16(dst, a, b, c *byte, n int)
+func avx512F32FilterRows(t *sheet)
 func avx512F32AddRows(t *sheet)
 func avx512F32CopyRows(t *sheet)
 func avx512F32MaxRows(t *sheet)
 func avx512F32MulAddRows(t *sheet)
-func avx512F32FilterRows(t *sheet)
 func avx512F32RouteRows(t *sheet)
 func avx512F32PeakRows(t *sheet)
 func avx512F32ExpRows(t *sheet)
@@ -1462,11 +1462,11 @@ func avx512F32WinogradOutput(t *sheet)
 func avx512F32WinogradGrad(t *sheet)
 func avx512F32WinogradWeights(t *sheet)
 func avx512F32WinogradTaps(t *sheet)
+func avx512F64FilterRows(t *sheet)
 func avx512F64AddRows(t *sheet)
 func avx512F64CopyRows(t *sheet)
 func avx512F64MaxRows(t *sheet)
 func avx512F64MulAddRows(t *sheet)
-func avx512F64FilterRows(t *sheet)
 func avx512F64RouteRows(t *sheet)
 func avx512F64PeakRows(t *sheet)
 func avx512F64ExpRows(t *sheet)

@@ -22,11 +22,11 @@ var neonF32 = engine{
 	transpose: neonF32Transpose,
 	adam:      neonF32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
+		opFilterRows:        neonF32FilterRows,
 		opAddRows:           neonF32AddRows,
 		opCopyRows:          neonF32CopyRows,
 		opMaxRows:           neonF32MaxRows,
 		opMulAddRows:        neonF32MulAddRows,
-		opFilterRows:        neonF32FilterRows,
 		opRouteRows:         neonF32RouteRows,
 		opPeakRows:          neonF32PeakRows,
 		opExpRows:           neonF32ExpRows,
@@ -87,11 +87,11 @@ var neonF64 = engine{
 	transpose: neonF64Transpose,
 	adam:      neonF64Adam,
 	rowLoops: [rowOpCount]func(*sheet){
+		opFilterRows:        neonF64FilterRows,
 		opAddRows:           neonF64AddRows,
 		opCopyRows:          neonF64CopyRows,
 		opMaxRows:           neonF64MaxRows,
 		opMulAddRows:        neonF64MulAddRows,
-		opFilterRows:        neonF64FilterRows,
 		opRouteRows:         neonF64RouteRows,
 		opPeakRows:          neonF64PeakRows,
 		opExpRows:           neonF64ExpRows,
@@ -596,11 +596,11 @@ func neonU8FromInt8(dst, a, b, c *byte, n int)
 func neonU8Add128(dst, a, b, c *byte, n int)
 func neonU16FromBFloat16(dst, a, b, c *byte, n int)
 func neonU16FromFloat16(dst, a, b, c *byte, n int)
+func neonF32FilterRows(t *sheet)
 func neonF32AddRows(t *sheet)
 func neonF32CopyRows(t *sheet)
 func neonF32MaxRows(t *sheet)
 func neonF32MulAddRows(t *sheet)
-func neonF32FilterRows(t *sheet)
 func neonF32RouteRows(t *sheet)
 func neonF32PeakRows(t *sheet)
 func neonF32ExpRows(t *sheet)
@@ -619,11 +619,11 @@ func neonF32WinogradOutput(t *sheet)
 func neonF32WinogradGrad(t *sheet)
 func neonF32WinogradWeights(t *sheet)
 func neonF32WinogradTaps(t *sheet)
+func neonF64FilterRows(t *sheet)
 func neonF64AddRows(t *sheet)
 func neonF64CopyRows(t *sheet)
 func neonF64MaxRows(t *sheet)
 func neonF64MulAddRows(t *sheet)
-func neonF64FilterRows(t *sheet)
 func neonF64RouteRows(t *sheet)
 func neonF64PeakRows(t *sheet)
 func neonF64ExpRows(t *sheet)

@@ -38,6 +38,30 @@ type Piece struct {
 type Sequel struct {
 	Follower Follower       // nil for none
 	Call     unsafe.Pointer // for the Follower
+
+	// Ceiling, unless it is 0, does all that the Follower would. A kernel may apply it instead.
+	Ceiling Ceiling
+}
+
+// A Ceiling clips a result to between 0 and itself while that is in registers, which
+// is ReLU if it is infinite. NaN stays NaN. A Ceiling of 0 changes nothing.
+type Ceiling float64
+
+// ceilingBits holds a Ceiling as an element, in its first bytes.
+type ceilingBits uint64
+
+func ceilingFor[T array.Number](c Ceiling) (bits ceilingBits) {
+	*(*T)(unsafe.Pointer(&bits)) = T(c)
+	return bits
+}
+
+func rectifyGo[T array.Number](x []T, bits ceilingBits) {
+	if bits != 0 {
+		top := *(*T)(unsafe.Pointer(&bits))
+		for i, v := range x {
+			x[i] = clip(v, 0, top)
+		}
+	}
 }
 
 // A Follower is given each element of a result once, on any of the threads.

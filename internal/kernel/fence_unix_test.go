@@ -96,7 +96,7 @@ func checkFencedRows[T array.Float](t *testing.T) {
 	for n := 1; n <= 17; n++ {
 		dst, x := RowsOf(outputs(n), n), RowsOf(inputs(n), n)
 		MulAddRows(dst, x, x, 1, n)
-		FilterRows(dst, x, x, x.Data, []Tap{{}}, Upcoming{n, 4}, 1, n)
+		FilterRows(dst, x, x, x.Data, []Tap{{}}, 1, Upcoming{n, 4}, 1, n)
 		SoftmaxRows(dst, x, 1, n)
 		Norm[T]{x.Data, 1, true}.Apply(dst.Data, x.Data, x.Data)
 		Transpose(outputs(8*n), inputs(8*n), 8, n, 8, n)

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/parallel"
@@ -31,6 +32,11 @@ type Method struct {
 	Accumulate bool // whether the product is added to c
 	Epilogue   Epilogue
 
+	// The Bias, which has c's type, is added to each row, and then the Ceiling applies.
+	// Either needs AnyCut, and a b that is packed and not empty.
+	Bias    unsafe.Pointer
+	Ceiling Ceiling
+
 	// AnyCut makes the bits independent of the shape of c, for a caller that cuts a result by the threads.
 	AnyCut bool
 	// Alone keeps the product on the caller's thread.
@@ -52,6 +58,9 @@ func Multiply[T array.Number](w *parallel.Worker, c Matrix[T], a, b Operand, met
 	c.check(a.Rows, b.Cols)
 	if a.Cols != b.Rows {
 		panic(fmt.Sprintf("kernel: cannot multiply %d×%d by %d×%d", a.Rows, a.Cols, b.Rows, b.Cols))
+	}
+	if (method.Bias != nil || method.Ceiling != 0) && (!method.AnyCut || !b.packed || b.Rows == 0) {
+		panic("kernel: this product cannot take a bias or a ceiling")
 	}
 	if c.Rows == 0 || c.Cols == 0 {
 		return

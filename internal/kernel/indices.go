@@ -114,7 +114,6 @@ const (
 	opCopyRows
 	opMaxRows
 	opMulAddRows
-	opFilterRows
 	opRouteRows
 	opPeakRows
 	opExpRows
@@ -133,5 +132,6 @@ const (
 	opWinogradGrad
 	opWinogradWeights
 	opWinogradTaps
+	opFilterRows
 	rowOpCount
 )

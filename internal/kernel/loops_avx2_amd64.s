@@ -958,86 +958,96 @@ TEXT ·avx2F32Clip(SB), NOSPLIT, $0-40
 	JLT  unrolled2_end
 
 unrolled2:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VCMPPS  $0x03, Y1, Y0, Y3
-	VMAXPS  Y1, Y0, Y4
-	VMAXPS  Y0, Y1, Y0
-	VANDPS  Y0, Y4, Y0
-	VORPS   Y3, Y0, Y0
-	VMINPS  Y2, Y0, Y1
-	VMINPS  Y0, Y2, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VCMPPS  $0x03, Y1, Y0, Y3
-	VMAXPS  Y1, Y0, Y4
-	VMAXPS  Y0, Y1, Y0
-	VANDPS  Y0, Y4, Y0
-	VORPS   Y3, Y0, Y0
-	VMINPS  Y2, Y0, Y1
-	VMINPS  Y0, Y2, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VCMPPS  $0x03, Y1, Y0, Y3
-	VMAXPS  Y1, Y0, Y4
-	VMAXPS  Y0, Y1, Y0
-	VANDPS  Y0, Y4, Y0
-	VORPS   Y3, Y0, Y0
-	VMINPS  Y2, Y0, Y1
-	VMINPS  Y0, Y2, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VCMPPS  $0x03, Y1, Y0, Y3
-	VMAXPS  Y1, Y0, Y4
-	VMAXPS  Y0, Y1, Y0
-	VANDPS  Y0, Y4, Y0
-	VORPS   Y3, Y0, Y0
-	VMINPS  Y2, Y0, Y1
-	VMINPS  Y0, Y2, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $+128, BX
-	ADDQ    $-32, SI
-	CMPQ    SI, $+32
-	JGE     unrolled2
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVUPS   (DX), Y2
+	VCMPPS    $0x04, Y0, Y0, Y3
+	VCMPPS    $0x03, Y1, Y0, Y4
+	VMAXPS    Y1, Y0, Y5
+	VMAXPS    Y0, Y1, Y1
+	VANDPS    Y1, Y5, Y1
+	VORPS     Y4, Y1, Y1
+	VMINPS    Y2, Y1, Y4
+	VMINPS    Y1, Y2, Y1
+	VORPS     Y1, Y4, Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   32(DX), Y2
+	VCMPPS    $0x04, Y0, Y0, Y3
+	VCMPPS    $0x03, Y1, Y0, Y4
+	VMAXPS    Y1, Y0, Y5
+	VMAXPS    Y0, Y1, Y1
+	VANDPS    Y1, Y5, Y1
+	VORPS     Y4, Y1, Y1
+	VMINPS    Y2, Y1, Y4
+	VMINPS    Y1, Y2, Y1
+	VORPS     Y1, Y4, Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, 32(BX)
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VMOVUPS   64(DX), Y2
+	VCMPPS    $0x04, Y0, Y0, Y3
+	VCMPPS    $0x03, Y1, Y0, Y4
+	VMAXPS    Y1, Y0, Y5
+	VMAXPS    Y0, Y1, Y1
+	VANDPS    Y1, Y5, Y1
+	VORPS     Y4, Y1, Y1
+	VMINPS    Y2, Y1, Y4
+	VMINPS    Y1, Y2, Y1
+	VORPS     Y1, Y4, Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, 64(BX)
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VMOVUPS   96(DX), Y2
+	VCMPPS    $0x04, Y0, Y0, Y3
+	VCMPPS    $0x03, Y1, Y0, Y4
+	VMAXPS    Y1, Y0, Y5
+	VMAXPS    Y0, Y1, Y1
+	VANDPS    Y1, Y5, Y1
+	VORPS     Y4, Y1, Y1
+	VMINPS    Y2, Y1, Y4
+	VMINPS    Y1, Y2, Y1
+	VORPS     Y1, Y4, Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, 96(BX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       unrolled2
 
 unrolled2_end:
 	CMPQ SI, $+8
 	JLT  single4_end
 
 single4:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VCMPPS  $0x03, Y1, Y0, Y3
-	VMAXPS  Y1, Y0, Y4
-	VMAXPS  Y0, Y1, Y0
-	VANDPS  Y0, Y4, Y0
-	VORPS   Y3, Y0, Y0
-	VMINPS  Y2, Y0, Y1
-	VMINPS  Y0, Y2, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $+32, BX
-	ADDQ    $-8, SI
-	CMPQ    SI, $+8
-	JGE     single4
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVUPS   (DX), Y2
+	VCMPPS    $0x04, Y0, Y0, Y3
+	VCMPPS    $0x03, Y1, Y0, Y4
+	VMAXPS    Y1, Y0, Y5
+	VMAXPS    Y0, Y1, Y1
+	VANDPS    Y1, Y5, Y1
+	VORPS     Y4, Y1, Y1
+	VMINPS    Y2, Y1, Y4
+	VMINPS    Y1, Y2, Y1
+	VORPS     Y1, Y4, Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, (BX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, BX
+	ADDQ      $-8, SI
+	CMPQ      SI, $+8
+	JGE       single4
 
 single4_end:
 	CMPQ         SI, $+0
@@ -1049,14 +1059,16 @@ single4_end:
 	VMASKMOVPS   (AX), Y0, Y1
 	VMASKMOVPS   (CX), Y0, Y2
 	VMASKMOVPS   (DX), Y0, Y0
-	VCMPPS       $0x03, Y2, Y1, Y3
-	VMAXPS       Y2, Y1, Y4
-	VMAXPS       Y1, Y2, Y1
-	VANDPS       Y1, Y4, Y1
-	VORPS        Y3, Y1, Y1
-	VMINPS       Y0, Y1, Y2
-	VMINPS       Y1, Y0, Y0
-	VORPS        Y0, Y2, Y0
+	VCMPPS       $0x04, Y1, Y1, Y3
+	VCMPPS       $0x03, Y2, Y1, Y4
+	VMAXPS       Y2, Y1, Y5
+	VMAXPS       Y1, Y2, Y2
+	VANDPS       Y2, Y5, Y2
+	VORPS        Y4, Y2, Y2
+	VMINPS       Y0, Y2, Y4
+	VMINPS       Y2, Y0, Y0
+	VORPS        Y0, Y4, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
 	LEAQ         (BX), AX
 	TESTQ        $+4, SI
 	JZ           skip6
@@ -10445,86 +10457,96 @@ TEXT ·avx2F64Clip(SB), NOSPLIT, $0-40
 	JLT  unrolled2_end
 
 unrolled2:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VCMPPD  $0x03, Y1, Y0, Y3
-	VMAXPD  Y1, Y0, Y4
-	VMAXPD  Y0, Y1, Y0
-	VANDPD  Y0, Y4, Y0
-	VORPD   Y3, Y0, Y0
-	VMINPD  Y2, Y0, Y1
-	VMINPD  Y0, Y2, Y0
-	VORPD   Y0, Y1, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VCMPPD  $0x03, Y1, Y0, Y3
-	VMAXPD  Y1, Y0, Y4
-	VMAXPD  Y0, Y1, Y0
-	VANDPD  Y0, Y4, Y0
-	VORPD   Y3, Y0, Y0
-	VMINPD  Y2, Y0, Y1
-	VMINPD  Y0, Y2, Y0
-	VORPD   Y0, Y1, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VCMPPD  $0x03, Y1, Y0, Y3
-	VMAXPD  Y1, Y0, Y4
-	VMAXPD  Y0, Y1, Y0
-	VANDPD  Y0, Y4, Y0
-	VORPD   Y3, Y0, Y0
-	VMINPD  Y2, Y0, Y1
-	VMINPD  Y0, Y2, Y0
-	VORPD   Y0, Y1, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VCMPPD  $0x03, Y1, Y0, Y3
-	VMAXPD  Y1, Y0, Y4
-	VMAXPD  Y0, Y1, Y0
-	VANDPD  Y0, Y4, Y0
-	VORPD   Y3, Y0, Y0
-	VMINPD  Y2, Y0, Y1
-	VMINPD  Y0, Y2, Y0
-	VORPD   Y0, Y1, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $+128, BX
-	ADDQ    $-16, SI
-	CMPQ    SI, $+16
-	JGE     unrolled2
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVUPS   (DX), Y2
+	VCMPPD    $0x04, Y0, Y0, Y3
+	VCMPPD    $0x03, Y1, Y0, Y4
+	VMAXPD    Y1, Y0, Y5
+	VMAXPD    Y0, Y1, Y1
+	VANDPD    Y1, Y5, Y1
+	VORPD     Y4, Y1, Y1
+	VMINPD    Y2, Y1, Y4
+	VMINPD    Y1, Y2, Y1
+	VORPD     Y1, Y4, Y1
+	VBLENDVPD Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   32(DX), Y2
+	VCMPPD    $0x04, Y0, Y0, Y3
+	VCMPPD    $0x03, Y1, Y0, Y4
+	VMAXPD    Y1, Y0, Y5
+	VMAXPD    Y0, Y1, Y1
+	VANDPD    Y1, Y5, Y1
+	VORPD     Y4, Y1, Y1
+	VMINPD    Y2, Y1, Y4
+	VMINPD    Y1, Y2, Y1
+	VORPD     Y1, Y4, Y1
+	VBLENDVPD Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, 32(BX)
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VMOVUPS   64(DX), Y2
+	VCMPPD    $0x04, Y0, Y0, Y3
+	VCMPPD    $0x03, Y1, Y0, Y4
+	VMAXPD    Y1, Y0, Y5
+	VMAXPD    Y0, Y1, Y1
+	VANDPD    Y1, Y5, Y1
+	VORPD     Y4, Y1, Y1
+	VMINPD    Y2, Y1, Y4
+	VMINPD    Y1, Y2, Y1
+	VORPD     Y1, Y4, Y1
+	VBLENDVPD Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, 64(BX)
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VMOVUPS   96(DX), Y2
+	VCMPPD    $0x04, Y0, Y0, Y3
+	VCMPPD    $0x03, Y1, Y0, Y4
+	VMAXPD    Y1, Y0, Y5
+	VMAXPD    Y0, Y1, Y1
+	VANDPD    Y1, Y5, Y1
+	VORPD     Y4, Y1, Y1
+	VMINPD    Y2, Y1, Y4
+	VMINPD    Y1, Y2, Y1
+	VORPD     Y1, Y4, Y1
+	VBLENDVPD Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, 96(BX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      SI, $+16
+	JGE       unrolled2
 
 unrolled2_end:
 	CMPQ SI, $+4
 	JLT  single4_end
 
 single4:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VCMPPD  $0x03, Y1, Y0, Y3
-	VMAXPD  Y1, Y0, Y4
-	VMAXPD  Y0, Y1, Y0
-	VANDPD  Y0, Y4, Y0
-	VORPD   Y3, Y0, Y0
-	VMINPD  Y2, Y0, Y1
-	VMINPD  Y0, Y2, Y0
-	VORPD   Y0, Y1, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $+32, BX
-	ADDQ    $-4, SI
-	CMPQ    SI, $+4
-	JGE     single4
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVUPS   (DX), Y2
+	VCMPPD    $0x04, Y0, Y0, Y3
+	VCMPPD    $0x03, Y1, Y0, Y4
+	VMAXPD    Y1, Y0, Y5
+	VMAXPD    Y0, Y1, Y1
+	VANDPD    Y1, Y5, Y1
+	VORPD     Y4, Y1, Y1
+	VMINPD    Y2, Y1, Y4
+	VMINPD    Y1, Y2, Y1
+	VORPD     Y1, Y4, Y1
+	VBLENDVPD Y3, Y0, Y1, Y0
+	VMOVUPS   Y0, (BX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, BX
+	ADDQ      $-4, SI
+	CMPQ      SI, $+4
+	JGE       single4
 
 single4_end:
 	CMPQ         SI, $+0
@@ -10536,14 +10558,16 @@ single4_end:
 	VMASKMOVPD   (AX), Y0, Y1
 	VMASKMOVPD   (CX), Y0, Y2
 	VMASKMOVPD   (DX), Y0, Y0
-	VCMPPD       $0x03, Y2, Y1, Y3
-	VMAXPD       Y2, Y1, Y4
-	VMAXPD       Y1, Y2, Y1
-	VANDPD       Y1, Y4, Y1
-	VORPD        Y3, Y1, Y1
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y0, Y2, Y0
+	VCMPPD       $0x04, Y1, Y1, Y3
+	VCMPPD       $0x03, Y2, Y1, Y4
+	VMAXPD       Y2, Y1, Y5
+	VMAXPD       Y1, Y2, Y2
+	VANDPD       Y2, Y5, Y2
+	VORPD        Y4, Y2, Y2
+	VMINPD       Y0, Y2, Y4
+	VMINPD       Y2, Y0, Y0
+	VORPD        Y0, Y4, Y0
+	VBLENDVPD    Y3, Y1, Y0, Y0
 	LEAQ         (BX), AX
 	TESTQ        $+2, SI
 	JZ           skip6

@@ -750,50 +750,58 @@ unrolled2:
 	VMOVUPS        (AX), Z0
 	VMOVUPS        (CX), Z1
 	VMOVUPS        (DX), Z2
-	VCMPPS         $0x03, Z1, Z0, K1
+	VCMPPS         $0x04, Z0, Z0, K1
+	VCMPPS         $0x03, Z1, Z0, K2
 	VMAXPS         Z1, Z0, Z3
-	VMAXPS         Z0, Z1, Z0
-	VANDPS         Z0, Z3, Z0
-	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
-	VMINPS         Z2, Z0, Z1
-	VMINPS         Z0, Z2, Z0
-	VORPS          Z0, Z1, Z0
+	VMAXPS         Z0, Z1, Z1
+	VANDPS         Z1, Z3, Z1
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z1, K2, Z1
+	VMINPS         Z2, Z1, Z3
+	VMINPS         Z1, Z2, Z1
+	VORPS          Z1, Z3, Z1
+	VBLENDMPS      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, (BX)
 	VMOVUPS        64(AX), Z0
 	VMOVUPS        64(CX), Z1
 	VMOVUPS        64(DX), Z2
-	VCMPPS         $0x03, Z1, Z0, K1
+	VCMPPS         $0x04, Z0, Z0, K1
+	VCMPPS         $0x03, Z1, Z0, K2
 	VMAXPS         Z1, Z0, Z3
-	VMAXPS         Z0, Z1, Z0
-	VANDPS         Z0, Z3, Z0
-	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
-	VMINPS         Z2, Z0, Z1
-	VMINPS         Z0, Z2, Z0
-	VORPS          Z0, Z1, Z0
+	VMAXPS         Z0, Z1, Z1
+	VANDPS         Z1, Z3, Z1
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z1, K2, Z1
+	VMINPS         Z2, Z1, Z3
+	VMINPS         Z1, Z2, Z1
+	VORPS          Z1, Z3, Z1
+	VBLENDMPS      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, 64(BX)
 	VMOVUPS        128(AX), Z0
 	VMOVUPS        128(CX), Z1
 	VMOVUPS        128(DX), Z2
-	VCMPPS         $0x03, Z1, Z0, K1
+	VCMPPS         $0x04, Z0, Z0, K1
+	VCMPPS         $0x03, Z1, Z0, K2
 	VMAXPS         Z1, Z0, Z3
-	VMAXPS         Z0, Z1, Z0
-	VANDPS         Z0, Z3, Z0
-	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
-	VMINPS         Z2, Z0, Z1
-	VMINPS         Z0, Z2, Z0
-	VORPS          Z0, Z1, Z0
+	VMAXPS         Z0, Z1, Z1
+	VANDPS         Z1, Z3, Z1
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z1, K2, Z1
+	VMINPS         Z2, Z1, Z3
+	VMINPS         Z1, Z2, Z1
+	VORPS          Z1, Z3, Z1
+	VBLENDMPS      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, 128(BX)
 	VMOVUPS        192(AX), Z0
 	VMOVUPS        192(CX), Z1
 	VMOVUPS        192(DX), Z2
-	VCMPPS         $0x03, Z1, Z0, K1
+	VCMPPS         $0x04, Z0, Z0, K1
+	VCMPPS         $0x03, Z1, Z0, K2
 	VMAXPS         Z1, Z0, Z3
-	VMAXPS         Z0, Z1, Z0
-	VANDPS         Z0, Z3, Z0
-	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
-	VMINPS         Z2, Z0, Z1
-	VMINPS         Z0, Z2, Z0
-	VORPS          Z0, Z1, Z0
+	VMAXPS         Z0, Z1, Z1
+	VANDPS         Z1, Z3, Z1
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z1, K2, Z1
+	VMINPS         Z2, Z1, Z3
+	VMINPS         Z1, Z2, Z1
+	VORPS          Z1, Z3, Z1
+	VBLENDMPS      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, 192(BX)
 	ADDQ           $+256, AX
 	ADDQ           $+256, CX
@@ -811,14 +819,16 @@ single4:
 	VMOVUPS        (AX), Z0
 	VMOVUPS        (CX), Z1
 	VMOVUPS        (DX), Z2
-	VCMPPS         $0x03, Z1, Z0, K1
+	VCMPPS         $0x04, Z0, Z0, K1
+	VCMPPS         $0x03, Z1, Z0, K2
 	VMAXPS         Z1, Z0, Z3
-	VMAXPS         Z0, Z1, Z0
-	VANDPS         Z0, Z3, Z0
-	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
-	VMINPS         Z2, Z0, Z1
-	VMINPS         Z0, Z2, Z0
-	VORPS          Z0, Z1, Z0
+	VMAXPS         Z0, Z1, Z1
+	VANDPS         Z1, Z3, Z1
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z1, K2, Z1
+	VMINPS         Z2, Z1, Z3
+	VMINPS         Z1, Z2, Z1
+	VORPS          Z1, Z3, Z1
+	VBLENDMPS      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, (BX)
 	ADDQ           $+64, AX
 	ADDQ           $+64, CX
@@ -838,14 +848,16 @@ single4_end:
 	VMOVUPS.Z      (AX), K1, Z0
 	VMOVUPS.Z      (CX), K1, Z1
 	VMOVUPS.Z      (DX), K1, Z2
-	VCMPPS         $0x03, Z1, Z0, K2
+	VCMPPS         $0x04, Z0, Z0, K2
+	VCMPPS         $0x03, Z1, Z0, K3
 	VMAXPS         Z1, Z0, Z3
-	VMAXPS         Z0, Z1, Z0
-	VANDPS         Z0, Z3, Z0
-	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K2, Z0
-	VMINPS         Z2, Z0, Z1
-	VMINPS         Z0, Z2, Z0
-	VORPS          Z0, Z1, Z0
+	VMAXPS         Z0, Z1, Z1
+	VANDPS         Z1, Z3, Z1
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z1, K3, Z1
+	VMINPS         Z2, Z1, Z3
+	VMINPS         Z1, Z2, Z1
+	VORPS          Z1, Z3, Z1
+	VBLENDMPS      Z0, Z1, K2, Z0
 	VMOVUPS        Z0, K1, (BX)
 
 none5:
@@ -9515,50 +9527,58 @@ unrolled2:
 	VMOVUPS        (AX), Z0
 	VMOVUPS        (CX), Z1
 	VMOVUPS        (DX), Z2
-	VCMPPD         $0x03, Z1, Z0, K1
+	VCMPPD         $0x04, Z0, Z0, K1
+	VCMPPD         $0x03, Z1, Z0, K2
 	VMAXPD         Z1, Z0, Z3
-	VMAXPD         Z0, Z1, Z0
-	VANDPD         Z0, Z3, Z0
-	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
-	VMINPD         Z2, Z0, Z1
-	VMINPD         Z0, Z2, Z0
-	VORPD          Z0, Z1, Z0
+	VMAXPD         Z0, Z1, Z1
+	VANDPD         Z1, Z3, Z1
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z1, K2, Z1
+	VMINPD         Z2, Z1, Z3
+	VMINPD         Z1, Z2, Z1
+	VORPD          Z1, Z3, Z1
+	VBLENDMPD      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, (BX)
 	VMOVUPS        64(AX), Z0
 	VMOVUPS        64(CX), Z1
 	VMOVUPS        64(DX), Z2
-	VCMPPD         $0x03, Z1, Z0, K1
+	VCMPPD         $0x04, Z0, Z0, K1
+	VCMPPD         $0x03, Z1, Z0, K2
 	VMAXPD         Z1, Z0, Z3
-	VMAXPD         Z0, Z1, Z0
-	VANDPD         Z0, Z3, Z0
-	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
-	VMINPD         Z2, Z0, Z1
-	VMINPD         Z0, Z2, Z0
-	VORPD          Z0, Z1, Z0
+	VMAXPD         Z0, Z1, Z1
+	VANDPD         Z1, Z3, Z1
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z1, K2, Z1
+	VMINPD         Z2, Z1, Z3
+	VMINPD         Z1, Z2, Z1
+	VORPD          Z1, Z3, Z1
+	VBLENDMPD      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, 64(BX)
 	VMOVUPS        128(AX), Z0
 	VMOVUPS        128(CX), Z1
 	VMOVUPS        128(DX), Z2
-	VCMPPD         $0x03, Z1, Z0, K1
+	VCMPPD         $0x04, Z0, Z0, K1
+	VCMPPD         $0x03, Z1, Z0, K2
 	VMAXPD         Z1, Z0, Z3
-	VMAXPD         Z0, Z1, Z0
-	VANDPD         Z0, Z3, Z0
-	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
-	VMINPD         Z2, Z0, Z1
-	VMINPD         Z0, Z2, Z0
-	VORPD          Z0, Z1, Z0
+	VMAXPD         Z0, Z1, Z1
+	VANDPD         Z1, Z3, Z1
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z1, K2, Z1
+	VMINPD         Z2, Z1, Z3
+	VMINPD         Z1, Z2, Z1
+	VORPD          Z1, Z3, Z1
+	VBLENDMPD      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, 128(BX)
 	VMOVUPS        192(AX), Z0
 	VMOVUPS        192(CX), Z1
 	VMOVUPS        192(DX), Z2
-	VCMPPD         $0x03, Z1, Z0, K1
+	VCMPPD         $0x04, Z0, Z0, K1
+	VCMPPD         $0x03, Z1, Z0, K2
 	VMAXPD         Z1, Z0, Z3
-	VMAXPD         Z0, Z1, Z0
-	VANDPD         Z0, Z3, Z0
-	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
-	VMINPD         Z2, Z0, Z1
-	VMINPD         Z0, Z2, Z0
-	VORPD          Z0, Z1, Z0
+	VMAXPD         Z0, Z1, Z1
+	VANDPD         Z1, Z3, Z1
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z1, K2, Z1
+	VMINPD         Z2, Z1, Z3
+	VMINPD         Z1, Z2, Z1
+	VORPD          Z1, Z3, Z1
+	VBLENDMPD      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, 192(BX)
 	ADDQ           $+256, AX
 	ADDQ           $+256, CX
@@ -9576,14 +9596,16 @@ single4:
 	VMOVUPS        (AX), Z0
 	VMOVUPS        (CX), Z1
 	VMOVUPS        (DX), Z2
-	VCMPPD         $0x03, Z1, Z0, K1
+	VCMPPD         $0x04, Z0, Z0, K1
+	VCMPPD         $0x03, Z1, Z0, K2
 	VMAXPD         Z1, Z0, Z3
-	VMAXPD         Z0, Z1, Z0
-	VANDPD         Z0, Z3, Z0
-	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
-	VMINPD         Z2, Z0, Z1
-	VMINPD         Z0, Z2, Z0
-	VORPD          Z0, Z1, Z0
+	VMAXPD         Z0, Z1, Z1
+	VANDPD         Z1, Z3, Z1
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z1, K2, Z1
+	VMINPD         Z2, Z1, Z3
+	VMINPD         Z1, Z2, Z1
+	VORPD          Z1, Z3, Z1
+	VBLENDMPD      Z0, Z1, K1, Z0
 	VMOVUPS        Z0, (BX)
 	ADDQ           $+64, AX
 	ADDQ           $+64, CX
@@ -9603,14 +9625,16 @@ single4_end:
 	VMOVUPD.Z      (AX), K1, Z0
 	VMOVUPD.Z      (CX), K1, Z1
 	VMOVUPD.Z      (DX), K1, Z2
-	VCMPPD         $0x03, Z1, Z0, K2
+	VCMPPD         $0x04, Z0, Z0, K2
+	VCMPPD         $0x03, Z1, Z0, K3
 	VMAXPD         Z1, Z0, Z3
-	VMAXPD         Z0, Z1, Z0
-	VANDPD         Z0, Z3, Z0
-	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K2, Z0
-	VMINPD         Z2, Z0, Z1
-	VMINPD         Z0, Z2, Z0
-	VORPD          Z0, Z1, Z0
+	VMAXPD         Z0, Z1, Z1
+	VANDPD         Z1, Z3, Z1
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z1, K3, Z1
+	VMINPD         Z2, Z1, Z3
+	VMINPD         Z1, Z2, Z1
+	VORPD          Z1, Z3, Z1
+	VBLENDMPD      Z0, Z1, K2, Z0
 	VMOVUPD        Z0, K1, (BX)
 
 none5:

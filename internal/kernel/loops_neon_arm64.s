@@ -1093,27 +1093,39 @@ unrolled2:
 	FMOVQ (R0), F0
 	FMOVQ (R1), F1
 	FMOVQ (R2), F2
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	FMOVQ F0, (R3)
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, (R3)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 16(R2), F2
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 16(R3)
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, 16(R3)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
 	FMOVQ 32(R2), F2
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 32(R3)
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, 32(R3)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
 	FMOVQ 48(R2), F2
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 48(R3)
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, 48(R3)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
@@ -1130,9 +1142,12 @@ single4:
 	FMOVQ (R0), F0
 	FMOVQ (R1), F1
 	FMOVQ (R2), F2
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	FMOVQ F0, (R3)
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, (R3)
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
@@ -1195,19 +1210,22 @@ skip10:
 	VLD1 (R2), V2.D[0]
 
 skip11:
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	TST $2, R4
 	BEQ skip12
-	FMOVD F0, (R3)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	FMOVD F3, (R3)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R3
 
 skip12:
 	TST $1, R4
 	BEQ skip13
-	FMOVS F0, (R3)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+	FMOVS F3, (R3)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
 skip13:
 none5:
@@ -12313,27 +12331,39 @@ unrolled2:
 	FMOVQ (R0), F0
 	FMOVQ (R1), F1
 	FMOVQ (R2), F2
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ F0, (R3)
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, (R3)
 	FMOVQ 16(R0), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 16(R2), F2
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ F0, 16(R3)
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, 16(R3)
 	FMOVQ 32(R0), F0
 	FMOVQ 32(R1), F1
 	FMOVQ 32(R2), F2
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ F0, 32(R3)
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, 32(R3)
 	FMOVQ 48(R0), F0
 	FMOVQ 48(R1), F1
 	FMOVQ 48(R2), F2
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ F0, 48(R3)
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, 48(R3)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
@@ -12350,9 +12380,12 @@ single4:
 	FMOVQ (R0), F0
 	FMOVQ (R1), F1
 	FMOVQ (R2), F2
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ F0, (R3)
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ F3, (R3)
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
@@ -12382,10 +12415,13 @@ single4_end:
 	SUB $8, R2
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	VLD1 (R2), V2.D[0]
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVD F0, (R3)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVD F3, (R3)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 
 none5:
 	RET

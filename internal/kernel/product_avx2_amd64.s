@@ -5,7 +5,7 @@
 
 // func avx2F32Tile1x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -24,10 +24,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -81,56 +83,90 @@ none4:
 	VXORPS Y1, Y1, Y1
 	VADDPS Y1, Y0, Y0
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y1
+	VADDPS  Y1, Y0, Y0
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
+	VMASKMOVPS (BX), Y1, Y2
+	VADDPS     Y2, Y0, Y0
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPS (BX), Y1, Y1
 	VADDPS     Y1, Y0, Y0
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS tile_ceiling+0(AX), Y2
+	VCMPPS       $0x16, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
 	MOVQ         DX, BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, BX
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (BX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, BX
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X0, (BX)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
-written:
+skip17:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -144,7 +180,7 @@ written:
 
 // func avx2F32Tile1x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -163,10 +199,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -227,60 +265,101 @@ none4:
 	VADDPS Y2, Y0, Y0
 	VADDPS Y2, Y1, Y1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS 32(BX), Y2
+	VADDPS  Y2, Y1, Y1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
+	VMASKMOVPS 32(BX), Y2, Y3
+	VADDPS     Y3, Y1, Y1
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y3
+	VADDPS     Y3, Y0, Y0
 	VMASKMOVPS 32(BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS tile_ceiling+0(AX), Y3
+	VCMPPS       $0x16, Y2, Y0, Y4
+	VANDPS       Y0, Y4, Y0
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $0x16, Y2, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
-written:
+skip17:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -294,7 +373,7 @@ written:
 
 // func avx2F32Tile2x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -313,10 +392,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -392,85 +473,124 @@ none4:
 	VADDPS Y2, Y0, Y0
 	VADDPS Y2, Y1, Y1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y2
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y2, Y1, Y1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPS (BX), Y2, Y3
+	VADDPS     Y3, Y1, Y1
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPS (BX), Y2, Y2
+	VADDPS     Y2, Y0, Y0
 	VADDPS     Y2, Y1, Y1
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS tile_ceiling+0(AX), Y3
+	VCMPPS       $0x16, Y2, Y0, Y4
+	VANDPS       Y0, Y4, Y0
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $0x16, Y2, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
-written:
+skip20:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -484,7 +604,7 @@ written:
 
 // func avx2F32Tile2x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -503,10 +623,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -601,9 +723,9 @@ none4:
 	VADDPS Y4, Y2, Y2
 	VADDPS Y4, Y3, Y3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -611,83 +733,134 @@ none4:
 	VADDPS (BX), Y2, Y2
 	VADDPS 32(BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y4
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS 32(BX), Y4
+	VADDPS  Y4, Y1, Y1
+	VADDPS  Y4, Y3, Y3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y4, Y5
 	VADDPS     Y5, Y1, Y1
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y2, Y2
+	VMASKMOVPS 32(BX), Y4, Y5
+	VADDPS     Y5, Y3, Y3
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y5
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y5, Y2, Y2
 	VMASKMOVPS 32(BX), Y4, Y4
+	VADDPS     Y4, Y1, Y1
 	VADDPS     Y4, Y3, Y3
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS tile_ceiling+0(AX), Y5
+	VCMPPS       $0x16, Y4, Y0, Y6
+	VANDPS       Y0, Y6, Y0
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x16, Y4, Y1, Y6
+	VANDPS       Y1, Y6, Y1
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $0x16, Y4, Y2, Y6
+	VANDPS       Y2, Y6, Y2
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x16, Y4, Y3, Y4
+	VANDPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
-written:
+skip20:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -701,7 +874,7 @@ written:
 
 // func avx2F32Tile3x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -720,10 +893,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -815,9 +990,9 @@ none4:
 	VADDPS Y3, Y1, Y1
 	VADDPS Y3, Y2, Y2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -825,22 +1000,25 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y2, Y2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y3
+	VADDPS  Y3, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y3, Y2, Y2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y3, Y4
 	VADDPS     Y4, Y0, Y0
@@ -848,81 +1026,122 @@ partial:
 	VMASKMOVPS (BX), Y3, Y4
 	VADDPS     Y4, Y1, Y1
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPS (BX), Y3, Y4
+	VADDPS     Y4, Y2, Y2
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPS (BX), Y3, Y3
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y3, Y1, Y1
 	VADDPS     Y3, Y2, Y2
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS tile_ceiling+0(AX), Y4
+	VCMPPS       $0x16, Y3, Y0, Y5
+	VANDPS       Y0, Y5, Y0
+	VMINPS       Y0, Y4, Y0
+	VCMPPS       $0x16, Y3, Y1, Y5
+	VANDPS       Y1, Y5, Y1
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $0x16, Y3, Y2, Y3
+	VANDPS       Y2, Y3, Y2
+	VMINPS       Y2, Y4, Y2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y3
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, BX
 
-skip14:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X2, (BX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, BX
 
-skip15:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip23
 	VMOVSS  X2, (BX)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
-written:
+skip23:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -936,7 +1155,7 @@ written:
 
 // func avx2F32Tile3x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -955,10 +1174,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1076,9 +1297,9 @@ none4:
 	VADDPS Y6, Y4, Y4
 	VADDPS Y6, Y5, Y5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -1089,25 +1310,29 @@ none4:
 	VADDPS (BX), Y4, Y4
 	VADDPS 32(BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y6
+	VADDPS  Y6, Y0, Y0
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y6, Y4, Y4
+	VMOVUPS 32(BX), Y6
+	VADDPS  Y6, Y1, Y1
+	VADDPS  Y6, Y3, Y3
+	VADDPS  Y6, Y5, Y5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y6, Y7
@@ -1118,84 +1343,141 @@ partial:
 	VADDPS     Y7, Y3, Y3
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y4, Y4
+	VMASKMOVPS 32(BX), Y6, Y7
+	VADDPS     Y7, Y5, Y5
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y7
+	VADDPS     Y7, Y0, Y0
+	VADDPS     Y7, Y2, Y2
+	VADDPS     Y7, Y4, Y4
 	VMASKMOVPS 32(BX), Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y3, Y3
 	VADDPS     Y6, Y5, Y5
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS tile_ceiling+0(AX), Y7
+	VCMPPS       $0x16, Y6, Y0, Y8
+	VANDPS       Y0, Y8, Y0
+	VMINPS       Y0, Y7, Y0
+	VCMPPS       $0x16, Y6, Y1, Y8
+	VANDPS       Y1, Y8, Y1
+	VMINPS       Y1, Y7, Y1
+	VCMPPS       $0x16, Y6, Y2, Y8
+	VANDPS       Y2, Y8, Y2
+	VMINPS       Y2, Y7, Y2
+	VCMPPS       $0x16, Y6, Y3, Y8
+	VANDPS       Y3, Y8, Y3
+	VMINPS       Y3, Y7, Y3
+	VCMPPS       $0x16, Y6, Y4, Y8
+	VANDPS       Y4, Y8, Y4
+	VMINPS       Y4, Y7, Y4
+	VCMPPS       $0x16, Y6, Y5, Y6
+	VANDPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip14:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip15:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip23
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
-written:
+skip23:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1209,7 +1491,7 @@ written:
 
 // func avx2F32Tile4x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1228,10 +1510,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1346,9 +1630,9 @@ none4:
 	VADDPS Y4, Y2, Y2
 	VADDPS Y4, Y3, Y3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -1358,24 +1642,26 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y4
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y4, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y4, Y3, Y3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
@@ -1386,103 +1672,150 @@ partial:
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y2, Y2
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPS (BX), Y4, Y5
+	VADDPS     Y5, Y3, Y3
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPS (BX), Y4, Y4
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y4, Y2, Y2
 	VADDPS     Y4, Y3, Y3
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS tile_ceiling+0(AX), Y5
+	VCMPPS       $0x16, Y4, Y0, Y6
+	VANDPS       Y0, Y6, Y0
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x16, Y4, Y1, Y6
+	VANDPS       Y1, Y6, Y1
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $0x16, Y4, Y2, Y6
+	VANDPS       Y2, Y6, Y2
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x16, Y4, Y3, Y4
+	VANDPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip23
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip24
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip17:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip25
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip18:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip26
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
-written:
+skip26:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1496,7 +1829,7 @@ written:
 
 // func avx2F32Tile4x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1515,10 +1848,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1666,9 +2001,9 @@ none4:
 	VADDPS Y8, Y6, Y6
 	VADDPS Y8, Y7, Y7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -1682,28 +2017,31 @@ none4:
 	VADDPS (BX), Y6, Y6
 	VADDPS 32(BX), Y7, Y7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y8
+	VADDPS  Y8, Y0, Y0
+	VADDPS  Y8, Y2, Y2
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS 32(BX), Y8
+	VADDPS  Y8, Y1, Y1
+	VADDPS  Y8, Y3, Y3
+	VADDPS  Y8, Y5, Y5
+	VADDPS  Y8, Y7, Y7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y8, Y9
@@ -1718,107 +2056,175 @@ partial:
 	VADDPS     Y9, Y5, Y5
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y6, Y6
+	VMASKMOVPS 32(BX), Y8, Y9
+	VADDPS     Y9, Y7, Y7
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y9
+	VADDPS     Y9, Y0, Y0
+	VADDPS     Y9, Y2, Y2
+	VADDPS     Y9, Y4, Y4
+	VADDPS     Y9, Y6, Y6
 	VMASKMOVPS 32(BX), Y8, Y8
+	VADDPS     Y8, Y1, Y1
+	VADDPS     Y8, Y3, Y3
+	VADDPS     Y8, Y5, Y5
 	VADDPS     Y8, Y7, Y7
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS tile_ceiling+0(AX), Y9
+	VCMPPS       $0x16, Y8, Y0, Y10
+	VANDPS       Y0, Y10, Y0
+	VMINPS       Y0, Y9, Y0
+	VCMPPS       $0x16, Y8, Y1, Y10
+	VANDPS       Y1, Y10, Y1
+	VMINPS       Y1, Y9, Y1
+	VCMPPS       $0x16, Y8, Y2, Y10
+	VANDPS       Y2, Y10, Y2
+	VMINPS       Y2, Y9, Y2
+	VCMPPS       $0x16, Y8, Y3, Y10
+	VANDPS       Y3, Y10, Y3
+	VMINPS       Y3, Y9, Y3
+	VCMPPS       $0x16, Y8, Y4, Y10
+	VANDPS       Y4, Y10, Y4
+	VMINPS       Y4, Y9, Y4
+	VCMPPS       $0x16, Y8, Y5, Y10
+	VANDPS       Y5, Y10, Y5
+	VMINPS       Y5, Y9, Y5
+	VCMPPS       $0x16, Y8, Y6, Y10
+	VANDPS       Y6, Y10, Y6
+	VMINPS       Y6, Y9, Y6
+	VCMPPS       $0x16, Y8, Y7, Y8
+	VANDPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip23
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip24
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip17:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip25
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, BX
 
-skip18:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip26
 	VMOVSS  X7, (BX)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
-written:
+skip26:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1832,7 +2238,7 @@ written:
 
 // func avx2F32Tile5x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1851,10 +2257,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1985,9 +2393,9 @@ none4:
 	VADDPS Y5, Y3, Y3
 	VADDPS Y5, Y4, Y4
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -1999,26 +2407,27 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y4, Y4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y5
+	VADDPS  Y5, Y0, Y0
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y5, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y5, Y4, Y4
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y5, Y6
 	VADDPS     Y6, Y0, Y0
@@ -2032,125 +2441,178 @@ partial:
 	VMASKMOVPS (BX), Y5, Y6
 	VADDPS     Y6, Y3, Y3
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPS (BX), Y5, Y6
+	VADDPS     Y6, Y4, Y4
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPS (BX), Y5, Y5
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y5, Y3, Y3
 	VADDPS     Y5, Y4, Y4
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS tile_ceiling+0(AX), Y6
+	VCMPPS       $0x16, Y5, Y0, Y7
+	VANDPS       Y0, Y7, Y0
+	VMINPS       Y0, Y6, Y0
+	VCMPPS       $0x16, Y5, Y1, Y7
+	VANDPS       Y1, Y7, Y1
+	VMINPS       Y1, Y6, Y1
+	VCMPPS       $0x16, Y5, Y2, Y7
+	VANDPS       Y2, Y7, Y2
+	VMINPS       Y2, Y6, Y2
+	VCMPPS       $0x16, Y5, Y3, Y7
+	VANDPS       Y3, Y7, Y3
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x16, Y5, Y4, Y5
+	VANDPS       Y4, Y5, Y4
+	VMINPS       Y4, Y6, Y4
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y5
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip23
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip24
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip17:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip25
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip18:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip26
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
+skip26:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip27
 	VMOVUPS      X4, (BX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, BX
 
-skip20:
+skip27:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip28
 	VMOVSD  X4, (BX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+8, BX
 
-skip21:
+skip28:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip29
 	VMOVSS  X4, (BX)
 	VPSRLDQ $0x04, X4, X4
 
-skip22:
-written:
+skip29:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2164,7 +2626,7 @@ written:
 
 // func avx2F32Tile5x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2183,10 +2645,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2357,9 +2821,9 @@ none4:
 	VADDPS Y10, Y8, Y8
 	VADDPS Y10, Y9, Y9
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -2376,31 +2840,33 @@ none4:
 	VADDPS (BX), Y8, Y8
 	VADDPS 32(BX), Y9, Y9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y10
+	VADDPS  Y10, Y0, Y0
+	VADDPS  Y10, Y2, Y2
+	VADDPS  Y10, Y4, Y4
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y10, Y8, Y8
+	VMOVUPS 32(BX), Y10
+	VADDPS  Y10, Y1, Y1
+	VADDPS  Y10, Y3, Y3
+	VADDPS  Y10, Y5, Y5
+	VADDPS  Y10, Y7, Y7
+	VADDPS  Y10, Y9, Y9
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y10, Y11
@@ -2419,130 +2885,209 @@ partial:
 	VADDPS     Y11, Y7, Y7
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y8, Y8
+	VMASKMOVPS 32(BX), Y10, Y11
+	VADDPS     Y11, Y9, Y9
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y11
+	VADDPS     Y11, Y0, Y0
+	VADDPS     Y11, Y2, Y2
+	VADDPS     Y11, Y4, Y4
+	VADDPS     Y11, Y6, Y6
+	VADDPS     Y11, Y8, Y8
 	VMASKMOVPS 32(BX), Y10, Y10
+	VADDPS     Y10, Y1, Y1
+	VADDPS     Y10, Y3, Y3
+	VADDPS     Y10, Y5, Y5
+	VADDPS     Y10, Y7, Y7
 	VADDPS     Y10, Y9, Y9
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y10, Y10, Y10
+	VBROADCASTSS tile_ceiling+0(AX), Y11
+	VCMPPS       $0x16, Y10, Y0, Y12
+	VANDPS       Y0, Y12, Y0
+	VMINPS       Y0, Y11, Y0
+	VCMPPS       $0x16, Y10, Y1, Y12
+	VANDPS       Y1, Y12, Y1
+	VMINPS       Y1, Y11, Y1
+	VCMPPS       $0x16, Y10, Y2, Y12
+	VANDPS       Y2, Y12, Y2
+	VMINPS       Y2, Y11, Y2
+	VCMPPS       $0x16, Y10, Y3, Y12
+	VANDPS       Y3, Y12, Y3
+	VMINPS       Y3, Y11, Y3
+	VCMPPS       $0x16, Y10, Y4, Y12
+	VANDPS       Y4, Y12, Y4
+	VMINPS       Y4, Y11, Y4
+	VCMPPS       $0x16, Y10, Y5, Y12
+	VANDPS       Y5, Y12, Y5
+	VMINPS       Y5, Y11, Y5
+	VCMPPS       $0x16, Y10, Y6, Y12
+	VANDPS       Y6, Y12, Y6
+	VMINPS       Y6, Y11, Y6
+	VCMPPS       $0x16, Y10, Y7, Y12
+	VANDPS       Y7, Y12, Y7
+	VMINPS       Y7, Y11, Y7
+	VCMPPS       $0x16, Y10, Y8, Y12
+	VANDPS       Y8, Y12, Y8
+	VMINPS       Y8, Y11, Y8
+	VCMPPS       $0x16, Y10, Y9, Y10
+	VANDPS       Y9, Y10, Y9
+	VMINPS       Y9, Y11, Y9
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y10
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip23
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip24
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip17:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip25
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip18:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip26
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
+skip26:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip27
 	VMOVUPS      X9, (BX)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, BX
 
-skip20:
+skip27:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip28
 	VMOVSD  X9, (BX)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, BX
 
-skip21:
+skip28:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip29
 	VMOVSS  X9, (BX)
 	VPSRLDQ $0x04, X9, X9
 
-skip22:
-written:
+skip29:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2556,7 +3101,7 @@ written:
 
 // func avx2F32Tile6x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2575,10 +3120,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2725,9 +3272,9 @@ none4:
 	VADDPS Y6, Y4, Y4
 	VADDPS Y6, Y5, Y5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -2741,28 +3288,28 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y5, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y6
+	VADDPS  Y6, Y0, Y0
+	VADDPS  Y6, Y1, Y1
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y6, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y6, Y5, Y5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y6, Y7
 	VADDPS     Y7, Y0, Y0
@@ -2779,147 +3326,206 @@ partial:
 	VMASKMOVPS (BX), Y6, Y7
 	VADDPS     Y7, Y4, Y4
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPS (BX), Y6, Y7
+	VADDPS     Y7, Y5, Y5
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPS (BX), Y6, Y6
+	VADDPS     Y6, Y0, Y0
+	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y6, Y3, Y3
+	VADDPS     Y6, Y4, Y4
 	VADDPS     Y6, Y5, Y5
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS tile_ceiling+0(AX), Y7
+	VCMPPS       $0x16, Y6, Y0, Y8
+	VANDPS       Y0, Y8, Y0
+	VMINPS       Y0, Y7, Y0
+	VCMPPS       $0x16, Y6, Y1, Y8
+	VANDPS       Y1, Y8, Y1
+	VMINPS       Y1, Y7, Y1
+	VCMPPS       $0x16, Y6, Y2, Y8
+	VANDPS       Y2, Y8, Y2
+	VMINPS       Y2, Y7, Y2
+	VCMPPS       $0x16, Y6, Y3, Y8
+	VANDPS       Y3, Y8, Y3
+	VMINPS       Y3, Y7, Y3
+	VCMPPS       $0x16, Y6, Y4, Y8
+	VANDPS       Y4, Y8, Y4
+	VMINPS       Y4, Y7, Y4
+	VCMPPS       $0x16, Y6, Y5, Y6
+	VANDPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y5, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip18
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip23
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip24
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip17:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip25
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip18:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip26
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
+skip26:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip27
 	VMOVUPS      X4, (SI)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, SI
 
-skip20:
+skip27:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip28
 	VMOVSD  X4, (SI)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+8, SI
 
-skip21:
+skip28:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip29
 	VMOVSS  X4, (SI)
 	VPSRLDQ $0x04, X4, X4
 
-skip22:
+skip29:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip23
+	JZ           skip30
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip23:
+skip30:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip31
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip24:
+skip31:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip25
+	JZ      skip32
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip25:
-written:
+skip32:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2933,7 +3539,7 @@ written:
 
 // func avx2F32Tile6x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2952,10 +3558,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3261,9 +3869,9 @@ none6:
 	VADDPS Y12, Y10, Y10
 	VADDPS Y12, Y11, Y11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial8
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store8
+	JEQ    fresh10
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -3283,34 +3891,35 @@ none6:
 	VADDPS (BX), Y10, Y10
 	VADDPS 32(BX), Y11, Y11
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y10, (BX)
-	VMOVUPS Y11, 32(BX)
-	JMP     written
+fresh10:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none11
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y12
+	VADDPS  Y12, Y0, Y0
+	VADDPS  Y12, Y2, Y2
+	VADDPS  Y12, Y4, Y4
+	VADDPS  Y12, Y6, Y6
+	VADDPS  Y12, Y8, Y8
+	VADDPS  Y12, Y10, Y10
+	VMOVUPS 32(BX), Y12
+	VADDPS  Y12, Y1, Y1
+	VADDPS  Y12, Y3, Y3
+	VADDPS  Y12, Y5, Y5
+	VADDPS  Y12, Y7, Y7
+	VADDPS  Y12, Y9, Y9
+	VADDPS  Y12, Y11, Y11
 
-partial:
+none11:
+	JMP done9
+
+partial8:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store9
+	JEQ        fresh12
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -3333,153 +3942,243 @@ partial:
 	VADDPS     Y13, Y9, Y9
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y10, Y10
+	VMASKMOVPS 32(BX), Y12, Y13
+	VADDPS     Y13, Y11, Y11
+
+fresh12:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none13
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y13
+	VADDPS     Y13, Y0, Y0
+	VADDPS     Y13, Y2, Y2
+	VADDPS     Y13, Y4, Y4
+	VADDPS     Y13, Y6, Y6
+	VADDPS     Y13, Y8, Y8
+	VADDPS     Y13, Y10, Y10
 	VMASKMOVPS 32(BX), Y12, Y12
+	VADDPS     Y12, Y1, Y1
+	VADDPS     Y12, Y3, Y3
+	VADDPS     Y12, Y5, Y5
+	VADDPS     Y12, Y7, Y7
+	VADDPS     Y12, Y9, Y9
 	VADDPS     Y12, Y11, Y11
 
-store9:
+none13:
+done9:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none14
+	VXORPS       Y12, Y12, Y12
+	VBROADCASTSS tile_ceiling+0(AX), Y13
+	VCMPPS       $0x16, Y12, Y0, Y14
+	VANDPS       Y0, Y14, Y0
+	VMINPS       Y0, Y13, Y0
+	VCMPPS       $0x16, Y12, Y1, Y14
+	VANDPS       Y1, Y14, Y1
+	VMINPS       Y1, Y13, Y1
+	VCMPPS       $0x16, Y12, Y2, Y14
+	VANDPS       Y2, Y14, Y2
+	VMINPS       Y2, Y13, Y2
+	VCMPPS       $0x16, Y12, Y3, Y14
+	VANDPS       Y3, Y14, Y3
+	VMINPS       Y3, Y13, Y3
+	VCMPPS       $0x16, Y12, Y4, Y14
+	VANDPS       Y4, Y14, Y4
+	VMINPS       Y4, Y13, Y4
+	VCMPPS       $0x16, Y12, Y5, Y14
+	VANDPS       Y5, Y14, Y5
+	VMINPS       Y5, Y13, Y5
+	VCMPPS       $0x16, Y12, Y6, Y14
+	VANDPS       Y6, Y14, Y6
+	VMINPS       Y6, Y13, Y6
+	VCMPPS       $0x16, Y12, Y7, Y14
+	VANDPS       Y7, Y14, Y7
+	VMINPS       Y7, Y13, Y7
+	VCMPPS       $0x16, Y12, Y8, Y14
+	VANDPS       Y8, Y14, Y8
+	VMINPS       Y8, Y13, Y8
+	VCMPPS       $0x16, Y12, Y9, Y14
+	VANDPS       Y9, Y14, Y9
+	VMINPS       Y9, Y13, Y9
+	VCMPPS       $0x16, Y12, Y10, Y14
+	VANDPS       Y10, Y14, Y10
+	VMINPS       Y10, Y13, Y10
+	VCMPPS       $0x16, Y12, Y11, Y12
+	VANDPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+none14:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial15
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y10, (BX)
+	VMOVUPS Y11, 32(BX)
+	JMP     done16
+
+partial15:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y12
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip11:
+skip18:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip19
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip12:
+skip19:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip13
+	JZ           skip20
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip13:
+skip20:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip14
+	JZ      skip21
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip14:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip15:
+skip22:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip23
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip16:
+skip23:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip24
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip17:
+skip24:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip25
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip18:
+skip25:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip19
+	JZ           skip26
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip19:
+skip26:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip20
+	JZ      skip27
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip20:
+skip27:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip28
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip21:
+skip28:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip22
+	JZ           skip29
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip22:
+skip29:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip23
+	JZ      skip30
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, SI
 
-skip23:
+skip30:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip31
 	VMOVSS  X9, (SI)
 	VPSRLDQ $0x04, X9, X9
 
-skip24:
+skip31:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip25
+	JZ           skip32
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip25:
+skip32:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip26
+	JZ      skip33
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 	ADDQ    $+8, BX
 
-skip26:
+skip33:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip27
+	JZ      skip34
 	VMOVSS  X11, (BX)
 	VPSRLDQ $0x04, X11, X11
 
-skip27:
-written:
+skip34:
+done16:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3493,7 +4192,7 @@ written:
 
 // func avx2F32Tile1x8(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx2F32Tile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3512,10 +4211,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3632,9 +4333,9 @@ none4:
 	VADDPS Y8, Y6, Y6
 	VADDPS Y8, Y7, Y7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -3645,7 +4346,103 @@ none4:
 	VADDPS 192(BX), Y6, Y6
 	VADDPS 224(BX), Y7, Y7
 
-store6:
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPS 32(BX), Y8
+	VADDPS  Y8, Y1, Y1
+	VMOVUPS 64(BX), Y8
+	VADDPS  Y8, Y2, Y2
+	VMOVUPS 96(BX), Y8
+	VADDPS  Y8, Y3, Y3
+	VMOVUPS 128(BX), Y8
+	VADDPS  Y8, Y4, Y4
+	VMOVUPS 160(BX), Y8
+	VADDPS  Y8, Y5, Y5
+	VMOVUPS 192(BX), Y8
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS 224(BX), Y8
+	VADDPS  Y8, Y7, Y7
+
+none9:
+	JMP done7
+
+partial6:
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y8
+	CMPB       tile_accumulate+0(AX), $0x00
+	JEQ        fresh10
+	MOVQ       DX, BX
+	VADDPS     (BX), Y0, Y0
+	VADDPS     32(BX), Y1, Y1
+	VADDPS     64(BX), Y2, Y2
+	VADDPS     96(BX), Y3, Y3
+	VADDPS     128(BX), Y4, Y4
+	VADDPS     160(BX), Y5, Y5
+	VADDPS     192(BX), Y6, Y6
+	VMASKMOVPS 224(BX), Y8, Y9
+	VADDPS     Y9, Y7, Y7
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y9
+	VADDPS     Y9, Y0, Y0
+	VMOVUPS    32(BX), Y9
+	VADDPS     Y9, Y1, Y1
+	VMOVUPS    64(BX), Y9
+	VADDPS     Y9, Y2, Y2
+	VMOVUPS    96(BX), Y9
+	VADDPS     Y9, Y3, Y3
+	VMOVUPS    128(BX), Y9
+	VADDPS     Y9, Y4, Y4
+	VMOVUPS    160(BX), Y9
+	VADDPS     Y9, Y5, Y5
+	VMOVUPS    192(BX), Y9
+	VADDPS     Y9, Y6, Y6
+	VMASKMOVPS 224(BX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS tile_ceiling+0(AX), Y9
+	VCMPPS       $0x16, Y8, Y0, Y10
+	VANDPS       Y0, Y10, Y0
+	VMINPS       Y0, Y9, Y0
+	VCMPPS       $0x16, Y8, Y1, Y10
+	VANDPS       Y1, Y10, Y1
+	VMINPS       Y1, Y9, Y1
+	VCMPPS       $0x16, Y8, Y2, Y10
+	VANDPS       Y2, Y10, Y2
+	VMINPS       Y2, Y9, Y2
+	VCMPPS       $0x16, Y8, Y3, Y10
+	VANDPS       Y3, Y10, Y3
+	VMINPS       Y3, Y9, Y3
+	VCMPPS       $0x16, Y8, Y4, Y10
+	VANDPS       Y4, Y10, Y4
+	VMINPS       Y4, Y9, Y4
+	VCMPPS       $0x16, Y8, Y5, Y10
+	VANDPS       Y5, Y10, Y5
+	VMINPS       Y5, Y9, Y5
+	VCMPPS       $0x16, Y8, Y6, Y10
+	VANDPS       Y6, Y10, Y6
+	VMINPS       Y6, Y9, Y6
+	VCMPPS       $0x16, Y8, Y7, Y8
+	VANDPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -3655,27 +4452,13 @@ store6:
 	VMOVUPS Y5, 160(BX)
 	VMOVUPS Y6, 192(BX)
 	VMOVUPS Y7, 224(BX)
-	JMP     written
+	JMP     done14
 
-partial:
-	LEAQ       window32<>+32(SB), BX
-	IMUL3Q     $-4, tile_tail+0(AX), SI
-	ADDQ       SI, BX
-	VMOVUPS    (BX), Y8
-	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
-	MOVQ       DX, BX
-	VADDPS     (BX), Y0, Y0
-	VADDPS     32(BX), Y1, Y1
-	VADDPS     64(BX), Y2, Y2
-	VADDPS     96(BX), Y3, Y3
-	VADDPS     128(BX), Y4, Y4
-	VADDPS     160(BX), Y5, Y5
-	VADDPS     192(BX), Y6, Y6
-	VMASKMOVPS 224(BX), Y8, Y8
-	VADDPS     Y8, Y7, Y7
-
-store7:
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	VMOVUPS      Y1, 32(BX)
@@ -3686,30 +4469,31 @@ store7:
 	VMOVUPS      Y6, 192(BX)
 	LEAQ         224(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip8:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, BX
 
-skip9:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip17
 	VMOVSS  X7, (BX)
 	VPSRLDQ $0x04, X7, X7
 
-skip10:
-written:
+skip17:
+done14:
 	IMUL3Q   $+4, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3829,7 +4613,7 @@ summed:
 	VADDPS Y8, Y6, Y6
 	VADDPS Y8, Y7, Y7
 	CMPB   sparseTile_accumulate+0(AX), $0x00
-	JEQ    store2
+	JEQ    fresh2
 	MOVQ   SI, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
@@ -3840,7 +4624,7 @@ summed:
 	VADDPS 192(R9), Y6, Y6
 	VADDPS 224(R9), Y7, Y7
 
-store2:
+fresh2:
 	MOVQ     SI, R9
 	VMOVUPS  Y0, (R9)
 	VMOVUPS  Y1, 32(R9)
@@ -4379,11 +5163,11 @@ single3_end:
 	VXORPS Y1, Y1, Y1
 	VADDPS Y1, Y0, Y0
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    fresh4
 	MOVQ   CX, AX
 	VADDPS (AX), Y0, Y0
 
-store4:
+fresh4:
 	VMOVUPS  Y0, (CX)
 	VLDMXCSR (SP)
 	VZEROUPPER
@@ -4771,12 +5555,12 @@ single3_end:
 	VADDPS Y2, Y0, Y0
 	VADDPS Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    fresh4
 	MOVQ   CX, AX
 	VADDPS (AX), Y0, Y0
 	VADDPS 32(AX), Y1, Y1
 
-store4:
+fresh4:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	VLDMXCSR (SP)
@@ -5051,13 +5835,13 @@ single3_end:
 	VADDPS Y2, Y0, Y0
 	VADDPS Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    fresh4
 	MOVQ   CX, DX
 	VADDPS (DX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), DX
 	VADDPS (DX), Y1, Y1
 
-store4:
+fresh4:
 	VMOVUPS  Y0, (CX)
 	ADDQ     tile_cRow+0(AX), CX
 	VMOVUPS  Y1, (CX)
@@ -5537,7 +6321,7 @@ single3_end:
 	VADDPS Y4, Y2, Y2
 	VADDPS Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    fresh4
 	MOVQ   CX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -5545,7 +6329,7 @@ single3_end:
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
 
-store4:
+fresh4:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	ADDQ     tile_cRow+0(AX), CX
@@ -5557,7 +6341,7 @@ store4:
 
 // func avx2F64Tile1x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5576,10 +6360,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5633,49 +6419,83 @@ none4:
 	VXORPS Y1, Y1, Y1
 	VADDPD Y1, Y0, Y0
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y1
+	VADDPD  Y1, Y0, Y0
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
+	VMASKMOVPD (BX), Y1, Y2
+	VADDPD     Y2, Y0, Y0
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPD (BX), Y1, Y1
 	VADDPD     Y1, Y0, Y0
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD tile_ceiling+0(AX), Y2
+	VCMPPD       $0x16, Y1, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMINPD       Y0, Y2, Y0
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
 	MOVQ         DX, BX
 	LEAQ         (BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, BX
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (BX)
 	VPSRLDQ $0x08, X0, X0
 
-skip9:
-written:
+skip16:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5689,7 +6509,7 @@ written:
 
 // func avx2F64Tile1x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5708,10 +6528,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5772,53 +6594,94 @@ none4:
 	VADDPD Y2, Y0, Y0
 	VADDPD Y2, Y1, Y1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS 32(BX), Y2
+	VADDPD  Y2, Y1, Y1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
+	VMASKMOVPD 32(BX), Y2, Y3
+	VADDPD     Y3, Y1, Y1
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y3
+	VADDPD     Y3, Y0, Y0
 	VMASKMOVPD 32(BX), Y2, Y2
 	VADDPD     Y2, Y1, Y1
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD tile_ceiling+0(AX), Y3
+	VCMPPD       $0x16, Y2, Y0, Y4
+	VANDPD       Y0, Y4, Y0
+	VMINPD       Y0, Y3, Y0
+	VCMPPD       $0x16, Y2, Y1, Y2
+	VANDPD       Y1, Y2, Y1
+	VMINPD       Y1, Y3, Y1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 
-skip9:
-written:
+skip16:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5832,7 +6695,7 @@ written:
 
 // func avx2F64Tile2x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5851,10 +6714,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5930,71 +6795,110 @@ none4:
 	VADDPD Y2, Y0, Y0
 	VADDPD Y2, Y1, Y1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y2
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y2, Y1, Y1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y2, Y3
 	VADDPD     Y3, Y0, Y0
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPD (BX), Y2, Y3
+	VADDPD     Y3, Y1, Y1
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPD (BX), Y2, Y2
+	VADDPD     Y2, Y0, Y0
 	VADDPD     Y2, Y1, Y1
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD tile_ceiling+0(AX), Y3
+	VCMPPD       $0x16, Y2, Y0, Y4
+	VANDPD       Y0, Y4, Y0
+	VMINPD       Y0, Y3, Y0
+	VCMPPD       $0x16, Y2, Y1, Y2
+	VANDPD       Y1, Y2, Y1
+	VMINPD       Y1, Y3, Y1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 
-skip11:
-written:
+skip18:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6008,7 +6912,7 @@ written:
 
 // func avx2F64Tile2x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6027,10 +6931,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6125,9 +7031,9 @@ none4:
 	VADDPD Y4, Y2, Y2
 	VADDPD Y4, Y3, Y3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -6135,69 +7041,120 @@ none4:
 	VADDPD (BX), Y2, Y2
 	VADDPD 32(BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y4
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS 32(BX), Y4
+	VADDPD  Y4, Y1, Y1
+	VADDPD  Y4, Y3, Y3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y4, Y5
 	VADDPD     Y5, Y1, Y1
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y2, Y2
+	VMASKMOVPD 32(BX), Y4, Y5
+	VADDPD     Y5, Y3, Y3
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y5
+	VADDPD     Y5, Y0, Y0
+	VADDPD     Y5, Y2, Y2
 	VMASKMOVPD 32(BX), Y4, Y4
+	VADDPD     Y4, Y1, Y1
 	VADDPD     Y4, Y3, Y3
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSD tile_ceiling+0(AX), Y5
+	VCMPPD       $0x16, Y4, Y0, Y6
+	VANDPD       Y0, Y6, Y0
+	VMINPD       Y0, Y5, Y0
+	VCMPPD       $0x16, Y4, Y1, Y6
+	VANDPD       Y1, Y6, Y1
+	VMINPD       Y1, Y5, Y1
+	VCMPPD       $0x16, Y4, Y2, Y6
+	VANDPD       Y2, Y6, Y2
+	VMINPD       Y2, Y5, Y2
+	VCMPPD       $0x16, Y4, Y3, Y4
+	VANDPD       Y3, Y4, Y3
+	VMINPD       Y3, Y5, Y3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 
-skip11:
-written:
+skip18:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6211,7 +7168,7 @@ written:
 
 // func avx2F64Tile3x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6230,10 +7187,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6325,9 +7284,9 @@ none4:
 	VADDPD Y3, Y1, Y1
 	VADDPD Y3, Y2, Y2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -6335,22 +7294,25 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y2, Y2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y3
+	VADDPD  Y3, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VADDPD  Y3, Y2, Y2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y3, Y4
 	VADDPD     Y4, Y0, Y0
@@ -6358,60 +7320,101 @@ partial:
 	VMASKMOVPD (BX), Y3, Y4
 	VADDPD     Y4, Y1, Y1
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPD (BX), Y3, Y4
+	VADDPD     Y4, Y2, Y2
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPD (BX), Y3, Y3
+	VADDPD     Y3, Y0, Y0
+	VADDPD     Y3, Y1, Y1
 	VADDPD     Y3, Y2, Y2
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSD tile_ceiling+0(AX), Y4
+	VCMPPD       $0x16, Y3, Y0, Y5
+	VANDPD       Y0, Y5, Y0
+	VMINPD       Y0, Y4, Y0
+	VCMPPD       $0x16, Y3, Y1, Y5
+	VANDPD       Y1, Y5, Y1
+	VMINPD       Y1, Y4, Y1
+	VCMPPD       $0x16, Y3, Y2, Y3
+	VANDPD       Y2, Y3, Y2
+	VMINPD       Y2, Y4, Y2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y3
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip11:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip12
+	JZ           skip19
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, BX
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSD  X2, (BX)
 	VPSRLDQ $0x08, X2, X2
 
-skip13:
-written:
+skip20:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6425,7 +7428,7 @@ written:
 
 // func avx2F64Tile3x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6444,10 +7447,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6565,9 +7570,9 @@ none4:
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y5, Y5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -6578,25 +7583,29 @@ none4:
 	VADDPD (BX), Y4, Y4
 	VADDPD 32(BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y6
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y6, Y4, Y4
+	VMOVUPS 32(BX), Y6
+	VADDPD  Y6, Y1, Y1
+	VADDPD  Y6, Y3, Y3
+	VADDPD  Y6, Y5, Y5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y6, Y7
@@ -6607,63 +7616,120 @@ partial:
 	VADDPD     Y7, Y3, Y3
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y4, Y4
+	VMASKMOVPD 32(BX), Y6, Y7
+	VADDPD     Y7, Y5, Y5
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y7
+	VADDPD     Y7, Y0, Y0
+	VADDPD     Y7, Y2, Y2
+	VADDPD     Y7, Y4, Y4
 	VMASKMOVPD 32(BX), Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VADDPD     Y6, Y3, Y3
 	VADDPD     Y6, Y5, Y5
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSD tile_ceiling+0(AX), Y7
+	VCMPPD       $0x16, Y6, Y0, Y8
+	VANDPD       Y0, Y8, Y0
+	VMINPD       Y0, Y7, Y0
+	VCMPPD       $0x16, Y6, Y1, Y8
+	VANDPD       Y1, Y8, Y1
+	VMINPD       Y1, Y7, Y1
+	VCMPPD       $0x16, Y6, Y2, Y8
+	VANDPD       Y2, Y8, Y2
+	VMINPD       Y2, Y7, Y2
+	VCMPPD       $0x16, Y6, Y3, Y8
+	VANDPD       Y3, Y8, Y3
+	VMINPD       Y3, Y7, Y3
+	VCMPPD       $0x16, Y6, Y4, Y8
+	VANDPD       Y4, Y8, Y4
+	VMINPD       Y4, Y7, Y4
+	VCMPPD       $0x16, Y6, Y5, Y6
+	VANDPD       Y5, Y6, Y5
+	VMINPD       Y5, Y7, Y5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 
-skip11:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip12
+	JZ           skip19
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 
-skip13:
-written:
+skip20:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6677,7 +7743,7 @@ written:
 
 // func avx2F64Tile4x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6696,10 +7762,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6814,9 +7882,9 @@ none4:
 	VADDPD Y4, Y2, Y2
 	VADDPD Y4, Y3, Y3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -6826,24 +7894,26 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y4
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y4, Y1, Y1
+	VADDPD  Y4, Y2, Y2
+	VADDPD  Y4, Y3, Y3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y4, Y5
 	VADDPD     Y5, Y0, Y0
@@ -6854,75 +7924,122 @@ partial:
 	VMASKMOVPD (BX), Y4, Y5
 	VADDPD     Y5, Y2, Y2
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPD (BX), Y4, Y5
+	VADDPD     Y5, Y3, Y3
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPD (BX), Y4, Y4
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y4, Y2, Y2
 	VADDPD     Y4, Y3, Y3
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSD tile_ceiling+0(AX), Y5
+	VCMPPD       $0x16, Y4, Y0, Y6
+	VANDPD       Y0, Y6, Y0
+	VMINPD       Y0, Y5, Y0
+	VCMPPD       $0x16, Y4, Y1, Y6
+	VANDPD       Y1, Y6, Y1
+	VMINPD       Y1, Y5, Y1
+	VCMPPD       $0x16, Y4, Y2, Y6
+	VANDPD       Y2, Y6, Y2
+	VMINPD       Y2, Y5, Y2
+	VCMPPD       $0x16, Y4, Y3, Y4
+	VANDPD       Y3, Y4, Y3
+	VMINPD       Y3, Y5, Y3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip11:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip12
+	JZ           skip19
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip14:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 
-skip15:
-written:
+skip22:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6936,7 +8053,7 @@ written:
 
 // func avx2F64Tile4x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6955,10 +8072,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7106,9 +8225,9 @@ none4:
 	VADDPD Y8, Y6, Y6
 	VADDPD Y8, Y7, Y7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -7122,28 +8241,31 @@ none4:
 	VADDPD (BX), Y6, Y6
 	VADDPD 32(BX), Y7, Y7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y8
+	VADDPD  Y8, Y0, Y0
+	VADDPD  Y8, Y2, Y2
+	VADDPD  Y8, Y4, Y4
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 32(BX), Y8
+	VADDPD  Y8, Y1, Y1
+	VADDPD  Y8, Y3, Y3
+	VADDPD  Y8, Y5, Y5
+	VADDPD  Y8, Y7, Y7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y8, Y9
@@ -7158,79 +8280,147 @@ partial:
 	VADDPD     Y9, Y5, Y5
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y6, Y6
+	VMASKMOVPD 32(BX), Y8, Y9
+	VADDPD     Y9, Y7, Y7
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y9
+	VADDPD     Y9, Y0, Y0
+	VADDPD     Y9, Y2, Y2
+	VADDPD     Y9, Y4, Y4
+	VADDPD     Y9, Y6, Y6
 	VMASKMOVPD 32(BX), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VADDPD     Y8, Y5, Y5
 	VADDPD     Y8, Y7, Y7
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSD tile_ceiling+0(AX), Y9
+	VCMPPD       $0x16, Y8, Y0, Y10
+	VANDPD       Y0, Y10, Y0
+	VMINPD       Y0, Y9, Y0
+	VCMPPD       $0x16, Y8, Y1, Y10
+	VANDPD       Y1, Y10, Y1
+	VMINPD       Y1, Y9, Y1
+	VCMPPD       $0x16, Y8, Y2, Y10
+	VANDPD       Y2, Y10, Y2
+	VMINPD       Y2, Y9, Y2
+	VCMPPD       $0x16, Y8, Y3, Y10
+	VANDPD       Y3, Y10, Y3
+	VMINPD       Y3, Y9, Y3
+	VCMPPD       $0x16, Y8, Y4, Y10
+	VANDPD       Y4, Y10, Y4
+	VMINPD       Y4, Y9, Y4
+	VCMPPD       $0x16, Y8, Y5, Y10
+	VANDPD       Y5, Y10, Y5
+	VMINPD       Y5, Y9, Y5
+	VCMPPD       $0x16, Y8, Y6, Y10
+	VANDPD       Y6, Y10, Y6
+	VMINPD       Y6, Y9, Y6
+	VCMPPD       $0x16, Y8, Y7, Y8
+	VANDPD       Y7, Y8, Y7
+	VMINPD       Y7, Y9, Y7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 
-skip11:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip12
+	JZ           skip19
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip14:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 
-skip15:
-written:
+skip22:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7244,7 +8434,7 @@ written:
 
 // func avx2F64Tile5x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7263,10 +8453,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7397,9 +8589,9 @@ none4:
 	VADDPD Y5, Y3, Y3
 	VADDPD Y5, Y4, Y4
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -7411,26 +8603,27 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y4, Y4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y5
+	VADDPD  Y5, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y5, Y2, Y2
+	VADDPD  Y5, Y3, Y3
+	VADDPD  Y5, Y4, Y4
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y5, Y6
 	VADDPD     Y6, Y0, Y0
@@ -7444,90 +8637,143 @@ partial:
 	VMASKMOVPD (BX), Y5, Y6
 	VADDPD     Y6, Y3, Y3
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPD (BX), Y5, Y6
+	VADDPD     Y6, Y4, Y4
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPD (BX), Y5, Y5
+	VADDPD     Y5, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y5, Y2, Y2
+	VADDPD     Y5, Y3, Y3
 	VADDPD     Y5, Y4, Y4
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSD tile_ceiling+0(AX), Y6
+	VCMPPD       $0x16, Y5, Y0, Y7
+	VANDPD       Y0, Y7, Y0
+	VMINPD       Y0, Y6, Y0
+	VCMPPD       $0x16, Y5, Y1, Y7
+	VANDPD       Y1, Y7, Y1
+	VMINPD       Y1, Y6, Y1
+	VCMPPD       $0x16, Y5, Y2, Y7
+	VANDPD       Y2, Y7, Y2
+	VMINPD       Y2, Y6, Y2
+	VCMPPD       $0x16, Y5, Y3, Y7
+	VANDPD       Y3, Y7, Y3
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x16, Y5, Y4, Y5
+	VANDPD       Y4, Y5, Y4
+	VMINPD       Y4, Y6, Y4
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y5
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip11:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip12
+	JZ           skip19
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 
-skip15:
+skip22:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip23
 	VMOVUPS      X4, (BX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, BX
 
-skip16:
+skip23:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip24
 	VMOVSD  X4, (BX)
 	VPSRLDQ $0x08, X4, X4
 
-skip17:
-written:
+skip24:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7541,7 +8787,7 @@ written:
 
 // func avx2F64Tile5x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7560,10 +8806,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7734,9 +8982,9 @@ none4:
 	VADDPD Y10, Y8, Y8
 	VADDPD Y10, Y9, Y9
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -7753,31 +9001,33 @@ none4:
 	VADDPD (BX), Y8, Y8
 	VADDPD 32(BX), Y9, Y9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y10
+	VADDPD  Y10, Y0, Y0
+	VADDPD  Y10, Y2, Y2
+	VADDPD  Y10, Y4, Y4
+	VADDPD  Y10, Y6, Y6
+	VADDPD  Y10, Y8, Y8
+	VMOVUPS 32(BX), Y10
+	VADDPD  Y10, Y1, Y1
+	VADDPD  Y10, Y3, Y3
+	VADDPD  Y10, Y5, Y5
+	VADDPD  Y10, Y7, Y7
+	VADDPD  Y10, Y9, Y9
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y10, Y11
@@ -7796,95 +9046,174 @@ partial:
 	VADDPD     Y11, Y7, Y7
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y8, Y8
+	VMASKMOVPD 32(BX), Y10, Y11
+	VADDPD     Y11, Y9, Y9
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y11
+	VADDPD     Y11, Y0, Y0
+	VADDPD     Y11, Y2, Y2
+	VADDPD     Y11, Y4, Y4
+	VADDPD     Y11, Y6, Y6
+	VADDPD     Y11, Y8, Y8
 	VMASKMOVPD 32(BX), Y10, Y10
+	VADDPD     Y10, Y1, Y1
+	VADDPD     Y10, Y3, Y3
+	VADDPD     Y10, Y5, Y5
+	VADDPD     Y10, Y7, Y7
 	VADDPD     Y10, Y9, Y9
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y10, Y10, Y10
+	VBROADCASTSD tile_ceiling+0(AX), Y11
+	VCMPPD       $0x16, Y10, Y0, Y12
+	VANDPD       Y0, Y12, Y0
+	VMINPD       Y0, Y11, Y0
+	VCMPPD       $0x16, Y10, Y1, Y12
+	VANDPD       Y1, Y12, Y1
+	VMINPD       Y1, Y11, Y1
+	VCMPPD       $0x16, Y10, Y2, Y12
+	VANDPD       Y2, Y12, Y2
+	VMINPD       Y2, Y11, Y2
+	VCMPPD       $0x16, Y10, Y3, Y12
+	VANDPD       Y3, Y12, Y3
+	VMINPD       Y3, Y11, Y3
+	VCMPPD       $0x16, Y10, Y4, Y12
+	VANDPD       Y4, Y12, Y4
+	VMINPD       Y4, Y11, Y4
+	VCMPPD       $0x16, Y10, Y5, Y12
+	VANDPD       Y5, Y12, Y5
+	VMINPD       Y5, Y11, Y5
+	VCMPPD       $0x16, Y10, Y6, Y12
+	VANDPD       Y6, Y12, Y6
+	VMINPD       Y6, Y11, Y6
+	VCMPPD       $0x16, Y10, Y7, Y12
+	VANDPD       Y7, Y12, Y7
+	VMINPD       Y7, Y11, Y7
+	VCMPPD       $0x16, Y10, Y8, Y12
+	VANDPD       Y8, Y12, Y8
+	VMINPD       Y8, Y11, Y8
+	VCMPPD       $0x16, Y10, Y9, Y10
+	VANDPD       Y9, Y10, Y9
+	VMINPD       Y9, Y11, Y9
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y10
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 
-skip11:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip12
+	JZ           skip19
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 
-skip15:
+skip22:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip23
 	VMOVUPS      X9, (BX)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, BX
 
-skip16:
+skip23:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip24
 	VMOVSD  X9, (BX)
 	VPSRLDQ $0x08, X9, X9
 
-skip17:
-written:
+skip24:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7898,7 +9227,7 @@ written:
 
 // func avx2F64Tile6x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7917,10 +9246,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8067,9 +9398,9 @@ none4:
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y5, Y5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -8083,28 +9414,28 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y5, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y6
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y6, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y6, Y3, Y3
+	VADDPD  Y6, Y4, Y4
+	VADDPD  Y6, Y5, Y5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh10
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y6, Y7
 	VADDPD     Y7, Y0, Y0
@@ -8121,105 +9452,164 @@ partial:
 	VMASKMOVPD (BX), Y6, Y7
 	VADDPD     Y7, Y4, Y4
 	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPD (BX), Y6, Y7
+	VADDPD     Y7, Y5, Y5
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
 	VMASKMOVPD (BX), Y6, Y6
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y6, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y6, Y3, Y3
+	VADDPD     Y6, Y4, Y4
 	VADDPD     Y6, Y5, Y5
 
-store7:
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSD tile_ceiling+0(AX), Y7
+	VCMPPD       $0x16, Y6, Y0, Y8
+	VANDPD       Y0, Y8, Y0
+	VMINPD       Y0, Y7, Y0
+	VCMPPD       $0x16, Y6, Y1, Y8
+	VANDPD       Y1, Y8, Y1
+	VMINPD       Y1, Y7, Y1
+	VCMPPD       $0x16, Y6, Y2, Y8
+	VANDPD       Y2, Y8, Y2
+	VMINPD       Y2, Y7, Y2
+	VCMPPD       $0x16, Y6, Y3, Y8
+	VANDPD       Y3, Y8, Y3
+	VMINPD       Y3, Y7, Y3
+	VCMPPD       $0x16, Y6, Y4, Y8
+	VANDPD       Y4, Y8, Y4
+	VMINPD       Y4, Y7, Y4
+	VCMPPD       $0x16, Y6, Y5, Y6
+	VANDPD       Y5, Y6, Y5
+	VMINPD       Y5, Y7, Y5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y5, (BX)
+	JMP     done14
+
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 
-skip9:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip11:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip12
+	JZ           skip19
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 
-skip15:
+skip22:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip23
 	VMOVUPS      X4, (SI)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, SI
 
-skip16:
+skip23:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip24
 	VMOVSD  X4, (SI)
 	VPSRLDQ $0x08, X4, X4
 
-skip17:
+skip24:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip18
+	JZ           skip25
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip18:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip26
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 
-skip19:
-written:
+skip26:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8233,7 +9623,7 @@ written:
 
 // func avx2F64Tile6x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8252,10 +9642,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8561,9 +9953,9 @@ none6:
 	VADDPD Y12, Y10, Y10
 	VADDPD Y12, Y11, Y11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial8
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store8
+	JEQ    fresh10
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -8583,34 +9975,35 @@ none6:
 	VADDPD (BX), Y10, Y10
 	VADDPD 32(BX), Y11, Y11
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y10, (BX)
-	VMOVUPS Y11, 32(BX)
-	JMP     written
+fresh10:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none11
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y12
+	VADDPD  Y12, Y0, Y0
+	VADDPD  Y12, Y2, Y2
+	VADDPD  Y12, Y4, Y4
+	VADDPD  Y12, Y6, Y6
+	VADDPD  Y12, Y8, Y8
+	VADDPD  Y12, Y10, Y10
+	VMOVUPS 32(BX), Y12
+	VADDPD  Y12, Y1, Y1
+	VADDPD  Y12, Y3, Y3
+	VADDPD  Y12, Y5, Y5
+	VADDPD  Y12, Y7, Y7
+	VADDPD  Y12, Y9, Y9
+	VADDPD  Y12, Y11, Y11
 
-partial:
+none11:
+	JMP done9
+
+partial8:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-8, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store9
+	JEQ        fresh12
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y12, Y13
@@ -8633,111 +10026,201 @@ partial:
 	VADDPD     Y13, Y9, Y9
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y10, Y10
+	VMASKMOVPD 32(BX), Y12, Y13
+	VADDPD     Y13, Y11, Y11
+
+fresh12:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none13
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y13
+	VADDPD     Y13, Y0, Y0
+	VADDPD     Y13, Y2, Y2
+	VADDPD     Y13, Y4, Y4
+	VADDPD     Y13, Y6, Y6
+	VADDPD     Y13, Y8, Y8
+	VADDPD     Y13, Y10, Y10
 	VMASKMOVPD 32(BX), Y12, Y12
+	VADDPD     Y12, Y1, Y1
+	VADDPD     Y12, Y3, Y3
+	VADDPD     Y12, Y5, Y5
+	VADDPD     Y12, Y7, Y7
+	VADDPD     Y12, Y9, Y9
 	VADDPD     Y12, Y11, Y11
 
-store9:
+none13:
+done9:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none14
+	VXORPS       Y12, Y12, Y12
+	VBROADCASTSD tile_ceiling+0(AX), Y13
+	VCMPPD       $0x16, Y12, Y0, Y14
+	VANDPD       Y0, Y14, Y0
+	VMINPD       Y0, Y13, Y0
+	VCMPPD       $0x16, Y12, Y1, Y14
+	VANDPD       Y1, Y14, Y1
+	VMINPD       Y1, Y13, Y1
+	VCMPPD       $0x16, Y12, Y2, Y14
+	VANDPD       Y2, Y14, Y2
+	VMINPD       Y2, Y13, Y2
+	VCMPPD       $0x16, Y12, Y3, Y14
+	VANDPD       Y3, Y14, Y3
+	VMINPD       Y3, Y13, Y3
+	VCMPPD       $0x16, Y12, Y4, Y14
+	VANDPD       Y4, Y14, Y4
+	VMINPD       Y4, Y13, Y4
+	VCMPPD       $0x16, Y12, Y5, Y14
+	VANDPD       Y5, Y14, Y5
+	VMINPD       Y5, Y13, Y5
+	VCMPPD       $0x16, Y12, Y6, Y14
+	VANDPD       Y6, Y14, Y6
+	VMINPD       Y6, Y13, Y6
+	VCMPPD       $0x16, Y12, Y7, Y14
+	VANDPD       Y7, Y14, Y7
+	VMINPD       Y7, Y13, Y7
+	VCMPPD       $0x16, Y12, Y8, Y14
+	VANDPD       Y8, Y14, Y8
+	VMINPD       Y8, Y13, Y8
+	VCMPPD       $0x16, Y12, Y9, Y14
+	VANDPD       Y9, Y14, Y9
+	VMINPD       Y9, Y13, Y9
+	VCMPPD       $0x16, Y12, Y10, Y14
+	VANDPD       Y10, Y14, Y10
+	VMINPD       Y10, Y13, Y10
+	VCMPPD       $0x16, Y12, Y11, Y12
+	VANDPD       Y11, Y12, Y11
+	VMINPD       Y11, Y13, Y11
+
+none14:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial15
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y10, (BX)
+	VMOVUPS Y11, 32(BX)
+	JMP     done16
+
+partial15:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y12
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip17
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip18
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 
-skip11:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip12
+	JZ           skip19
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip12:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip20
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 
-skip13:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip21
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip22
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 
-skip15:
+skip22:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip23
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip16:
+skip23:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip24
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 
-skip17:
+skip24:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip18
+	JZ           skip25
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip18:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip26
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 
-skip19:
+skip26:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip27
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip20:
+skip27:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip28
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 
-skip21:
-written:
+skip28:
+done16:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8751,7 +10234,7 @@ written:
 
 // func avx2F64Tile1x8(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx2F64Tile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8770,10 +10253,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8890,9 +10375,9 @@ none4:
 	VADDPD Y8, Y6, Y6
 	VADDPD Y8, Y7, Y7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -8903,7 +10388,103 @@ none4:
 	VADDPD 192(BX), Y6, Y6
 	VADDPD 224(BX), Y7, Y7
 
-store6:
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPS 32(BX), Y8
+	VADDPD  Y8, Y1, Y1
+	VMOVUPS 64(BX), Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPS 96(BX), Y8
+	VADDPD  Y8, Y3, Y3
+	VMOVUPS 128(BX), Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPS 160(BX), Y8
+	VADDPD  Y8, Y5, Y5
+	VMOVUPS 192(BX), Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 224(BX), Y8
+	VADDPD  Y8, Y7, Y7
+
+none9:
+	JMP done7
+
+partial6:
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y8
+	CMPB       tile_accumulate+0(AX), $0x00
+	JEQ        fresh10
+	MOVQ       DX, BX
+	VADDPD     (BX), Y0, Y0
+	VADDPD     32(BX), Y1, Y1
+	VADDPD     64(BX), Y2, Y2
+	VADDPD     96(BX), Y3, Y3
+	VADDPD     128(BX), Y4, Y4
+	VADDPD     160(BX), Y5, Y5
+	VADDPD     192(BX), Y6, Y6
+	VMASKMOVPD 224(BX), Y8, Y9
+	VADDPD     Y9, Y7, Y7
+
+fresh10:
+	CMPQ       tile_bias+0(AX), $+0
+	JEQ        none11
+	MOVQ       40(SP), BX
+	VMOVUPS    (BX), Y9
+	VADDPD     Y9, Y0, Y0
+	VMOVUPS    32(BX), Y9
+	VADDPD     Y9, Y1, Y1
+	VMOVUPS    64(BX), Y9
+	VADDPD     Y9, Y2, Y2
+	VMOVUPS    96(BX), Y9
+	VADDPD     Y9, Y3, Y3
+	VMOVUPS    128(BX), Y9
+	VADDPD     Y9, Y4, Y4
+	VMOVUPS    160(BX), Y9
+	VADDPD     Y9, Y5, Y5
+	VMOVUPS    192(BX), Y9
+	VADDPD     Y9, Y6, Y6
+	VMASKMOVPD 224(BX), Y8, Y8
+	VADDPD     Y8, Y7, Y7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSD tile_ceiling+0(AX), Y9
+	VCMPPD       $0x16, Y8, Y0, Y10
+	VANDPD       Y0, Y10, Y0
+	VMINPD       Y0, Y9, Y0
+	VCMPPD       $0x16, Y8, Y1, Y10
+	VANDPD       Y1, Y10, Y1
+	VMINPD       Y1, Y9, Y1
+	VCMPPD       $0x16, Y8, Y2, Y10
+	VANDPD       Y2, Y10, Y2
+	VMINPD       Y2, Y9, Y2
+	VCMPPD       $0x16, Y8, Y3, Y10
+	VANDPD       Y3, Y10, Y3
+	VMINPD       Y3, Y9, Y3
+	VCMPPD       $0x16, Y8, Y4, Y10
+	VANDPD       Y4, Y10, Y4
+	VMINPD       Y4, Y9, Y4
+	VCMPPD       $0x16, Y8, Y5, Y10
+	VANDPD       Y5, Y10, Y5
+	VMINPD       Y5, Y9, Y5
+	VCMPPD       $0x16, Y8, Y6, Y10
+	VANDPD       Y6, Y10, Y6
+	VMINPD       Y6, Y9, Y6
+	VCMPPD       $0x16, Y8, Y7, Y8
+	VANDPD       Y7, Y8, Y7
+	VMINPD       Y7, Y9, Y7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8913,27 +10494,13 @@ store6:
 	VMOVUPS Y5, 160(BX)
 	VMOVUPS Y6, 192(BX)
 	VMOVUPS Y7, 224(BX)
-	JMP     written
+	JMP     done14
 
-partial:
-	LEAQ       window32<>+32(SB), BX
-	IMUL3Q     $-8, tile_tail+0(AX), SI
-	ADDQ       SI, BX
-	VMOVUPS    (BX), Y8
-	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
-	MOVQ       DX, BX
-	VADDPD     (BX), Y0, Y0
-	VADDPD     32(BX), Y1, Y1
-	VADDPD     64(BX), Y2, Y2
-	VADDPD     96(BX), Y3, Y3
-	VADDPD     128(BX), Y4, Y4
-	VADDPD     160(BX), Y5, Y5
-	VADDPD     192(BX), Y6, Y6
-	VMASKMOVPD 224(BX), Y8, Y8
-	VADDPD     Y8, Y7, Y7
-
-store7:
+partial13:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	VMOVUPS      Y1, 32(BX)
@@ -8944,23 +10511,24 @@ store7:
 	VMOVUPS      Y6, 192(BX)
 	LEAQ         224(BX), BX
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip15
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip8:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip16
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 
-skip9:
-written:
+skip16:
+done14:
 	IMUL3Q   $+4, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9325,11 +10893,11 @@ single3_end:
 	VXORPS Y1, Y1, Y1
 	VADDPD Y1, Y0, Y0
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    fresh4
 	MOVQ   CX, AX
 	VADDPD (AX), Y0, Y0
 
-store4:
+fresh4:
 	VMOVUPS  Y0, (CX)
 	VLDMXCSR (SP)
 	VZEROUPPER
@@ -9549,12 +11117,12 @@ single3_end:
 	VADDPD Y2, Y0, Y0
 	VADDPD Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    fresh4
 	MOVQ   CX, AX
 	VADDPD (AX), Y0, Y0
 	VADDPD 32(AX), Y1, Y1
 
-store4:
+fresh4:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	VLDMXCSR (SP)
@@ -9721,13 +11289,13 @@ single3_end:
 	VADDPD Y2, Y0, Y0
 	VADDPD Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    fresh4
 	MOVQ   CX, DX
 	VADDPD (DX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), DX
 	VADDPD (DX), Y1, Y1
 
-store4:
+fresh4:
 	VMOVUPS  Y0, (CX)
 	ADDQ     tile_cRow+0(AX), CX
 	VMOVUPS  Y1, (CX)
@@ -9999,7 +11567,7 @@ single3_end:
 	VADDPD Y4, Y2, Y2
 	VADDPD Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    fresh4
 	MOVQ   CX, DX
 	VADDPD (DX), Y0, Y0
 	VADDPD 32(DX), Y1, Y1
@@ -10007,7 +11575,7 @@ single3_end:
 	VADDPD (DX), Y2, Y2
 	VADDPD 32(DX), Y3, Y3
 
-store4:
+fresh4:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	ADDQ     tile_cRow+0(AX), CX

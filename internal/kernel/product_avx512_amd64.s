@@ -5,7 +5,7 @@
 
 // func avx512F32Tile1x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -24,10 +24,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -81,38 +83,73 @@ none4:
 	VXORPS Z1, Z1, Z1
 	VADDPS Z1, Z0, Z0
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z1
+	VADDPS  Z1, Z0, Z0
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS tile_ceiling+0(AX), Z2
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z2, Z0
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -126,7 +163,7 @@ written:
 
 // func avx512F32Tile1x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -145,10 +182,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -211,42 +250,84 @@ none4:
 	VADDPS Z2, Z0, Z0
 	VADDPS Z2, Z1, Z1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS 64(BX), Z2
+	VADDPS  Z2, Z1, Z1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSS tile_ceiling+0(AX), Z3
+	VCMPPS       $0x16, Z2, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z3, Z1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -260,7 +341,7 @@ written:
 
 // func avx512F32Tile1x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile1x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -279,10 +360,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -354,46 +437,95 @@ none4:
 	VADDPS Z3, Z1, Z1
 	VADDPS Z3, Z2, Z2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z3
+	VADDPS  Z3, Z0, Z0
+	VMOVUPS 64(BX), Z3
+	VADDPS  Z3, Z1, Z1
+	VMOVUPS 128(BX), Z3
+	VADDPS  Z3, Z2, Z2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
 	VMOVUPS.Z 128(BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z3
+	VADDPS    Z3, Z0, Z0
+	VMOVUPS   64(BX), Z3
+	VADDPS    Z3, Z1, Z1
+	VMOVUPS.Z 128(BX), K1, Z3
+	VADDPS    Z3, Z2, Z2
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS tile_ceiling+0(AX), Z4
+	VCMPPS       $0x16, Z3, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z4, Z0
+	VCMPPS       $0x16, Z3, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $0x16, Z3, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z4, Z2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -407,7 +539,7 @@ written:
 
 // func avx512F32Tile1x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile1x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -426,10 +558,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -510,31 +644,39 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 	VADDPS 192(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS 128(BX), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 192(BX), Z4
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -542,18 +684,66 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS   64(BX), Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVUPS   128(BX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	VMOVUPS Z3, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -567,7 +757,7 @@ written:
 
 // func avx512F32Tile2x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -586,10 +776,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -665,29 +857,33 @@ none4:
 	VADDPS Z2, Z0, Z0
 	VADDPS Z2, Z1, Z1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z2
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z2, Z1, Z1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -695,17 +891,53 @@ partial:
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z1
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSS tile_ceiling+0(AX), Z3
+	VCMPPS       $0x16, Z2, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z3, Z1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z1, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -719,7 +951,7 @@ written:
 
 // func avx512F32Tile2x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -738,10 +970,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -840,9 +1074,9 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -850,23 +1084,28 @@ none4:
 	VADDPS (BX), Z2, Z2
 	VADDPS 64(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 64(BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z4
@@ -876,7 +1115,53 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -884,11 +1169,12 @@ store7:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z3, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -902,7 +1188,7 @@ written:
 
 // func avx512F32Tile2x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile2x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile2x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -921,10 +1207,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1046,9 +1334,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -1058,25 +1346,31 @@ none4:
 	VADDPS 64(BX), Z4, Z4
 	VADDPS 128(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 64(BX), Z6
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 128(BX), Z6
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -1088,7 +1382,64 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z3, Z3
+	VMOVUPS   64(BX), Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 128(BX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1098,11 +1449,12 @@ store7:
 	VMOVUPS Z4, 64(BX)
 	VMOVUPS Z5, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1116,7 +1468,7 @@ written:
 
 // func avx512F32Tile2x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile2x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile2x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1135,10 +1487,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1283,9 +1637,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -1297,27 +1651,34 @@ none4:
 	VADDPS 128(BX), Z6, Z6
 	VADDPS 192(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 128(BX), Z8
+	VADDPS  Z8, Z2, Z2
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 192(BX), Z8
+	VADDPS  Z8, Z3, Z3
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -1331,7 +1692,75 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   64(BX), Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS   128(BX), Z8
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 192(BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1343,11 +1772,12 @@ store7:
 	VMOVUPS Z6, 128(BX)
 	VMOVUPS Z7, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1361,7 +1791,7 @@ written:
 
 // func avx512F32Tile3x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1380,10 +1810,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1475,9 +1907,9 @@ none4:
 	VADDPS Z3, Z1, Z1
 	VADDPS Z3, Z2, Z2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -1485,23 +1917,26 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z3
+	VADDPS  Z3, Z0, Z0
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z3, Z2, Z2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -1512,7 +1947,48 @@ partial:
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z3
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z3, Z2, Z2
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS tile_ceiling+0(AX), Z4
+	VCMPPS       $0x16, Z3, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z4, Z0
+	VCMPPS       $0x16, Z3, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $0x16, Z3, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z4, Z2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -1520,11 +1996,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z2, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1538,7 +2015,7 @@ written:
 
 // func avx512F32Tile3x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1557,10 +2034,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1684,9 +2163,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -1697,26 +2176,30 @@ none4:
 	VADDPS (BX), Z4, Z4
 	VADDPS 64(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 64(BX), Z6
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z6
@@ -1730,7 +2213,64 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -1741,11 +2281,12 @@ store7:
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1759,7 +2300,7 @@ written:
 
 // func avx512F32Tile3x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile3x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile3x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1778,10 +2319,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1937,9 +2480,9 @@ none4:
 	VADDPS Z9, Z7, Z7
 	VADDPS Z9, Z8, Z8
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -1953,29 +2496,34 @@ none4:
 	VADDPS 64(BX), Z7, Z7
 	VADDPS 128(BX), Z8, Z8
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z9
+	VADDPS  Z9, Z0, Z0
+	VADDPS  Z9, Z3, Z3
+	VADDPS  Z9, Z6, Z6
+	VMOVUPS 64(BX), Z9
+	VADDPS  Z9, Z1, Z1
+	VADDPS  Z9, Z4, Z4
+	VADDPS  Z9, Z7, Z7
+	VMOVUPS 128(BX), Z9
+	VADDPS  Z9, Z2, Z2
+	VADDPS  Z9, Z5, Z5
+	VADDPS  Z9, Z8, Z8
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -1992,7 +2540,80 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z9
 	VADDPS    Z9, Z8, Z8
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z9
+	VADDPS    Z9, Z0, Z0
+	VADDPS    Z9, Z3, Z3
+	VADDPS    Z9, Z6, Z6
+	VMOVUPS   64(BX), Z9
+	VADDPS    Z9, Z1, Z1
+	VADDPS    Z9, Z4, Z4
+	VADDPS    Z9, Z7, Z7
+	VMOVUPS.Z 128(BX), K1, Z9
+	VADDPS    Z9, Z2, Z2
+	VADDPS    Z9, Z5, Z5
+	VADDPS    Z9, Z8, Z8
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z9, Z9, Z9
+	VBROADCASTSS tile_ceiling+0(AX), Z10
+	VCMPPS       $0x16, Z9, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z10, Z0
+	VCMPPS       $0x16, Z9, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z10, Z1
+	VCMPPS       $0x16, Z9, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z10, Z2
+	VCMPPS       $0x16, Z9, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z10, Z3
+	VCMPPS       $0x16, Z9, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z10, Z4
+	VCMPPS       $0x16, Z9, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z10, Z5
+	VCMPPS       $0x16, Z9, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z10, Z6
+	VCMPPS       $0x16, Z9, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z10, Z7
+	VCMPPS       $0x16, Z9, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z10, Z8
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2006,11 +2627,12 @@ store7:
 	VMOVUPS Z7, 64(BX)
 	VMOVUPS Z8, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2024,7 +2646,7 @@ written:
 
 // func avx512F32Tile3x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile3x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile3x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2043,10 +2665,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2234,9 +2858,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2253,32 +2877,38 @@ none4:
 	VADDPS 128(BX), Z10, Z10
 	VADDPS 192(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z8, Z8
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z9, Z9
+	VMOVUPS 128(BX), Z12
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 192(BX), Z12
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -2298,7 +2928,96 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS   64(BX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z9, Z9
+	VMOVUPS   128(BX), Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2315,11 +3034,12 @@ store7:
 	VMOVUPS Z10, 128(BX)
 	VMOVUPS Z11, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2333,7 +3053,7 @@ written:
 
 // func avx512F32Tile4x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2352,10 +3072,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2470,9 +3192,9 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -2482,25 +3204,27 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -2514,7 +3238,54 @@ partial:
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -2524,11 +3295,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z3, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2542,7 +3314,7 @@ written:
 
 // func avx512F32Tile4x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2561,10 +3333,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2720,9 +3494,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2736,29 +3510,32 @@ none4:
 	VADDPS (BX), Z6, Z6
 	VADDPS 64(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z2, Z2
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VADDPS  Z8, Z3, Z3
+	VADDPS  Z8, Z5, Z5
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z8
@@ -2776,7 +3553,75 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -2790,11 +3635,12 @@ store7:
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2808,7 +3654,7 @@ written:
 
 // func avx512F32Tile4x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile4x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile4x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2827,10 +3673,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3027,9 +3875,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -3047,33 +3895,37 @@ none4:
 	VADDPS 64(BX), Z10, Z10
 	VADDPS 128(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z9, Z9
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 128(BX), Z12
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -3095,7 +3947,96 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z9, Z9
+	VMOVUPS   64(BX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 128(BX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -3113,11 +4054,12 @@ store7:
 	VMOVUPS Z10, 64(BX)
 	VMOVUPS Z11, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3131,7 +4073,7 @@ written:
 
 // func avx512F32Tile4x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile4x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile4x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3150,10 +4092,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3391,9 +4335,9 @@ none4:
 	VADDPS Z16, Z14, Z14
 	VADDPS Z16, Z15, Z15
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -3415,37 +4359,42 @@ none4:
 	VADDPS 128(BX), Z14, Z14
 	VADDPS 192(BX), Z15, Z15
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z16
+	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z4, Z4
+	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(BX), Z16
+	VADDPS  Z16, Z1, Z1
+	VADDPS  Z16, Z5, Z5
+	VADDPS  Z16, Z9, Z9
+	VADDPS  Z16, Z13, Z13
+	VMOVUPS 128(BX), Z16
+	VADDPS  Z16, Z2, Z2
+	VADDPS  Z16, Z6, Z6
+	VADDPS  Z16, Z10, Z10
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 192(BX), Z16
+	VADDPS  Z16, Z3, Z3
+	VADDPS  Z16, Z7, Z7
+	VADDPS  Z16, Z11, Z11
+	VADDPS  Z16, Z15, Z15
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -3471,7 +4420,117 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS   64(BX), Z16
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z13, Z13
+	VMOVUPS   128(BX), Z16
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 192(BX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z15, Z15
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z16, Z16, Z16
+	VBROADCASTSS tile_ceiling+0(AX), Z17
+	VCMPPS       $0x16, Z16, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z17, Z0
+	VCMPPS       $0x16, Z16, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z17, Z1
+	VCMPPS       $0x16, Z16, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z17, Z2
+	VCMPPS       $0x16, Z16, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z17, Z3
+	VCMPPS       $0x16, Z16, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z17, Z4
+	VCMPPS       $0x16, Z16, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z17, Z5
+	VCMPPS       $0x16, Z16, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z17, Z6
+	VCMPPS       $0x16, Z16, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z17, Z7
+	VCMPPS       $0x16, Z16, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z17, Z8
+	VCMPPS       $0x16, Z16, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z17, Z9
+	VCMPPS       $0x16, Z16, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z17, Z10
+	VCMPPS       $0x16, Z16, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z17, Z11
+	VCMPPS       $0x16, Z16, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z17, Z12
+	VCMPPS       $0x16, Z16, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z17, Z13
+	VCMPPS       $0x16, Z16, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z17, Z14
+	VCMPPS       $0x16, Z16, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z17, Z15
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -3493,11 +4552,12 @@ store7:
 	VMOVUPS Z14, 128(BX)
 	VMOVUPS Z15, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3511,7 +4571,7 @@ written:
 
 // func avx512F32Tile5x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3530,10 +4590,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3664,9 +4726,9 @@ none4:
 	VADDPS Z5, Z3, Z3
 	VADDPS Z5, Z4, Z4
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -3678,27 +4740,28 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z4, Z4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z5
+	VADDPS  Z5, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z5, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z5, Z4, Z4
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -3715,7 +4778,60 @@ partial:
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z4, Z4
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VADDPS    Z5, Z2, Z2
+	VADDPS    Z5, Z3, Z3
+	VADDPS    Z5, Z4, Z4
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS tile_ceiling+0(AX), Z6
+	VCMPPS       $0x16, Z5, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z6, Z0
+	VCMPPS       $0x16, Z5, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z6, Z1
+	VCMPPS       $0x16, Z5, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z6, Z2
+	VCMPPS       $0x16, Z5, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z6, Z3
+	VCMPPS       $0x16, Z5, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z6, Z4
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -3727,11 +4843,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z4, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3745,7 +4862,7 @@ written:
 
 // func avx512F32Tile5x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3764,10 +4881,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3948,9 +5067,9 @@ none4:
 	VADDPS Z10, Z8, Z8
 	VADDPS Z10, Z9, Z9
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -3967,32 +5086,34 @@ none4:
 	VADDPS (BX), Z8, Z8
 	VADDPS 64(BX), Z9, Z9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z10
+	VADDPS  Z10, Z0, Z0
+	VADDPS  Z10, Z2, Z2
+	VADDPS  Z10, Z4, Z4
+	VADDPS  Z10, Z6, Z6
+	VADDPS  Z10, Z8, Z8
+	VMOVUPS 64(BX), Z10
+	VADDPS  Z10, Z1, Z1
+	VADDPS  Z10, Z3, Z3
+	VADDPS  Z10, Z5, Z5
+	VADDPS  Z10, Z7, Z7
+	VADDPS  Z10, Z9, Z9
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z10
@@ -4014,7 +5135,86 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z10
 	VADDPS    Z10, Z9, Z9
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z10
+	VADDPS    Z10, Z0, Z0
+	VADDPS    Z10, Z2, Z2
+	VADDPS    Z10, Z4, Z4
+	VADDPS    Z10, Z6, Z6
+	VADDPS    Z10, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z10
+	VADDPS    Z10, Z1, Z1
+	VADDPS    Z10, Z3, Z3
+	VADDPS    Z10, Z5, Z5
+	VADDPS    Z10, Z7, Z7
+	VADDPS    Z10, Z9, Z9
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z10, Z10, Z10
+	VBROADCASTSS tile_ceiling+0(AX), Z11
+	VCMPPS       $0x16, Z10, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z11, Z0
+	VCMPPS       $0x16, Z10, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z11, Z1
+	VCMPPS       $0x16, Z10, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z11, Z2
+	VCMPPS       $0x16, Z10, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z11, Z3
+	VCMPPS       $0x16, Z10, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z11, Z4
+	VCMPPS       $0x16, Z10, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z11, Z5
+	VCMPPS       $0x16, Z10, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z11, Z6
+	VCMPPS       $0x16, Z10, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z11, Z7
+	VCMPPS       $0x16, Z10, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z11, Z8
+	VCMPPS       $0x16, Z10, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z11, Z9
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -4031,11 +5231,12 @@ store7:
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4049,7 +5250,7 @@ written:
 
 // func avx512F32Tile5x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile5x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile5x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4068,10 +5269,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4302,9 +5505,9 @@ none4:
 	VADDPS Z15, Z13, Z13
 	VADDPS Z15, Z14, Z14
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -4326,37 +5529,40 @@ none4:
 	VADDPS 64(BX), Z13, Z13
 	VADDPS 128(BX), Z14, Z14
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z15
+	VADDPS  Z15, Z0, Z0
+	VADDPS  Z15, Z3, Z3
+	VADDPS  Z15, Z6, Z6
+	VADDPS  Z15, Z9, Z9
+	VADDPS  Z15, Z12, Z12
+	VMOVUPS 64(BX), Z15
+	VADDPS  Z15, Z1, Z1
+	VADDPS  Z15, Z4, Z4
+	VADDPS  Z15, Z7, Z7
+	VADDPS  Z15, Z10, Z10
+	VADDPS  Z15, Z13, Z13
+	VMOVUPS 128(BX), Z15
+	VADDPS  Z15, Z2, Z2
+	VADDPS  Z15, Z5, Z5
+	VADDPS  Z15, Z8, Z8
+	VADDPS  Z15, Z11, Z11
+	VADDPS  Z15, Z14, Z14
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -4383,7 +5589,112 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z15
 	VADDPS    Z15, Z14, Z14
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z15
+	VADDPS    Z15, Z0, Z0
+	VADDPS    Z15, Z3, Z3
+	VADDPS    Z15, Z6, Z6
+	VADDPS    Z15, Z9, Z9
+	VADDPS    Z15, Z12, Z12
+	VMOVUPS   64(BX), Z15
+	VADDPS    Z15, Z1, Z1
+	VADDPS    Z15, Z4, Z4
+	VADDPS    Z15, Z7, Z7
+	VADDPS    Z15, Z10, Z10
+	VADDPS    Z15, Z13, Z13
+	VMOVUPS.Z 128(BX), K1, Z15
+	VADDPS    Z15, Z2, Z2
+	VADDPS    Z15, Z5, Z5
+	VADDPS    Z15, Z8, Z8
+	VADDPS    Z15, Z11, Z11
+	VADDPS    Z15, Z14, Z14
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z15, Z15, Z15
+	VBROADCASTSS tile_ceiling+0(AX), Z16
+	VCMPPS       $0x16, Z15, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z16, Z0
+	VCMPPS       $0x16, Z15, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z16, Z1
+	VCMPPS       $0x16, Z15, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z16, Z2
+	VCMPPS       $0x16, Z15, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z16, Z3
+	VCMPPS       $0x16, Z15, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z16, Z4
+	VCMPPS       $0x16, Z15, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z16, Z5
+	VCMPPS       $0x16, Z15, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z16, Z6
+	VCMPPS       $0x16, Z15, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z16, Z7
+	VCMPPS       $0x16, Z15, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z16, Z8
+	VCMPPS       $0x16, Z15, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z16, Z9
+	VCMPPS       $0x16, Z15, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z16, Z10
+	VCMPPS       $0x16, Z15, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z16, Z11
+	VCMPPS       $0x16, Z15, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z16, Z12
+	VCMPPS       $0x16, Z15, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z16, Z13
+	VCMPPS       $0x16, Z15, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z16, Z14
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -4405,11 +5716,12 @@ store7:
 	VMOVUPS Z13, 64(BX)
 	VMOVUPS Z14, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4423,7 +5735,7 @@ written:
 
 // func avx512F32Tile5x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile5x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile5x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4442,10 +5754,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4726,9 +6040,9 @@ none4:
 	VADDPS Z20, Z18, Z18
 	VADDPS Z20, Z19, Z19
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -4755,42 +6069,46 @@ none4:
 	VADDPS 128(BX), Z18, Z18
 	VADDPS 192(BX), Z19, Z19
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z20
+	VADDPS  Z20, Z0, Z0
+	VADDPS  Z20, Z4, Z4
+	VADDPS  Z20, Z8, Z8
+	VADDPS  Z20, Z12, Z12
+	VADDPS  Z20, Z16, Z16
+	VMOVUPS 64(BX), Z20
+	VADDPS  Z20, Z1, Z1
+	VADDPS  Z20, Z5, Z5
+	VADDPS  Z20, Z9, Z9
+	VADDPS  Z20, Z13, Z13
+	VADDPS  Z20, Z17, Z17
+	VMOVUPS 128(BX), Z20
+	VADDPS  Z20, Z2, Z2
+	VADDPS  Z20, Z6, Z6
+	VADDPS  Z20, Z10, Z10
+	VADDPS  Z20, Z14, Z14
+	VADDPS  Z20, Z18, Z18
+	VMOVUPS 192(BX), Z20
+	VADDPS  Z20, Z3, Z3
+	VADDPS  Z20, Z7, Z7
+	VADDPS  Z20, Z11, Z11
+	VADDPS  Z20, Z15, Z15
+	VADDPS  Z20, Z19, Z19
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -4822,7 +6140,138 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z20
 	VADDPS    Z20, Z19, Z19
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z16, Z16
+	VMOVUPS   64(BX), Z20
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z17, Z17
+	VMOVUPS   128(BX), Z20
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z18, Z18
+	VMOVUPS.Z 192(BX), K1, Z20
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z19, Z19
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z20, Z20, Z20
+	VBROADCASTSS tile_ceiling+0(AX), Z21
+	VCMPPS       $0x16, Z20, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z21, Z0
+	VCMPPS       $0x16, Z20, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z21, Z1
+	VCMPPS       $0x16, Z20, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z21, Z2
+	VCMPPS       $0x16, Z20, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z21, Z3
+	VCMPPS       $0x16, Z20, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z21, Z4
+	VCMPPS       $0x16, Z20, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z21, Z5
+	VCMPPS       $0x16, Z20, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z21, Z6
+	VCMPPS       $0x16, Z20, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z21, Z7
+	VCMPPS       $0x16, Z20, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z21, Z8
+	VCMPPS       $0x16, Z20, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z21, Z9
+	VCMPPS       $0x16, Z20, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z21, Z10
+	VCMPPS       $0x16, Z20, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z21, Z11
+	VCMPPS       $0x16, Z20, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z21, Z12
+	VCMPPS       $0x16, Z20, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z21, Z13
+	VCMPPS       $0x16, Z20, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z21, Z14
+	VCMPPS       $0x16, Z20, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z21, Z15
+	VCMPPS       $0x16, Z20, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z21, Z16
+	VCMPPS       $0x16, Z20, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z21, Z17
+	VCMPPS       $0x16, Z20, Z18, K1
+	VMOVUPS.Z    Z18, K1, Z18
+	VMINPS       Z18, Z21, Z18
+	VCMPPS       $0x16, Z20, Z19, K1
+	VMOVUPS.Z    Z19, K1, Z19
+	VMINPS       Z19, Z21, Z19
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -4849,11 +6298,12 @@ store7:
 	VMOVUPS Z18, 128(BX)
 	VMOVUPS Z19, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4867,7 +6317,7 @@ written:
 
 // func avx512F32Tile6x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4886,10 +6336,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5036,9 +6488,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -5052,29 +6504,29 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z5, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -5094,7 +6546,66 @@ partial:
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z5, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -5108,11 +6619,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z5, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5126,7 +6638,7 @@ written:
 
 // func avx512F32Tile6x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5145,10 +6657,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5354,9 +6868,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -5376,35 +6890,36 @@ none4:
 	VADDPS (BX), Z10, Z10
 	VADDPS 64(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z10, (BX)
-	VMOVUPS Z11, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z9, Z9
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z12
@@ -5430,7 +6945,97 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z10, (BX)
+	VMOVUPS Z11, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -5450,11 +7055,12 @@ store7:
 	VMOVUPS Z10, (BX)
 	VMOVUPS Z11, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5468,7 +7074,7 @@ written:
 
 // func avx512F32Tile6x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile6x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile6x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5487,10 +7093,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5755,9 +7363,9 @@ none4:
 	VADDPS Z18, Z16, Z16
 	VADDPS Z18, Z17, Z17
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -5783,41 +7391,43 @@ none4:
 	VADDPS 64(BX), Z16, Z16
 	VADDPS 128(BX), Z17, Z17
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z15, (BX)
-	VMOVUPS Z16, 64(BX)
-	VMOVUPS Z17, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z18
+	VADDPS  Z18, Z0, Z0
+	VADDPS  Z18, Z3, Z3
+	VADDPS  Z18, Z6, Z6
+	VADDPS  Z18, Z9, Z9
+	VADDPS  Z18, Z12, Z12
+	VADDPS  Z18, Z15, Z15
+	VMOVUPS 64(BX), Z18
+	VADDPS  Z18, Z1, Z1
+	VADDPS  Z18, Z4, Z4
+	VADDPS  Z18, Z7, Z7
+	VADDPS  Z18, Z10, Z10
+	VADDPS  Z18, Z13, Z13
+	VADDPS  Z18, Z16, Z16
+	VMOVUPS 128(BX), Z18
+	VADDPS  Z18, Z2, Z2
+	VADDPS  Z18, Z5, Z5
+	VADDPS  Z18, Z8, Z8
+	VADDPS  Z18, Z11, Z11
+	VADDPS  Z18, Z14, Z14
+	VADDPS  Z18, Z17, Z17
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -5849,7 +7459,128 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z18
+	VADDPS    Z18, Z0, Z0
+	VADDPS    Z18, Z3, Z3
+	VADDPS    Z18, Z6, Z6
+	VADDPS    Z18, Z9, Z9
+	VADDPS    Z18, Z12, Z12
+	VADDPS    Z18, Z15, Z15
+	VMOVUPS   64(BX), Z18
+	VADDPS    Z18, Z1, Z1
+	VADDPS    Z18, Z4, Z4
+	VADDPS    Z18, Z7, Z7
+	VADDPS    Z18, Z10, Z10
+	VADDPS    Z18, Z13, Z13
+	VADDPS    Z18, Z16, Z16
+	VMOVUPS.Z 128(BX), K1, Z18
+	VADDPS    Z18, Z2, Z2
+	VADDPS    Z18, Z5, Z5
+	VADDPS    Z18, Z8, Z8
+	VADDPS    Z18, Z11, Z11
+	VADDPS    Z18, Z14, Z14
+	VADDPS    Z18, Z17, Z17
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z18, Z18, Z18
+	VBROADCASTSS tile_ceiling+0(AX), Z19
+	VCMPPS       $0x16, Z18, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z19, Z0
+	VCMPPS       $0x16, Z18, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z19, Z1
+	VCMPPS       $0x16, Z18, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z19, Z2
+	VCMPPS       $0x16, Z18, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z19, Z3
+	VCMPPS       $0x16, Z18, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z19, Z4
+	VCMPPS       $0x16, Z18, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z19, Z5
+	VCMPPS       $0x16, Z18, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z19, Z6
+	VCMPPS       $0x16, Z18, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z19, Z7
+	VCMPPS       $0x16, Z18, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z19, Z8
+	VCMPPS       $0x16, Z18, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z19, Z9
+	VCMPPS       $0x16, Z18, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z19, Z10
+	VCMPPS       $0x16, Z18, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z19, Z11
+	VCMPPS       $0x16, Z18, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z19, Z12
+	VCMPPS       $0x16, Z18, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z19, Z13
+	VCMPPS       $0x16, Z18, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z19, Z14
+	VCMPPS       $0x16, Z18, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z19, Z15
+	VCMPPS       $0x16, Z18, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z19, Z16
+	VCMPPS       $0x16, Z18, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z19, Z17
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z15, (BX)
+	VMOVUPS Z16, 64(BX)
+	VMOVUPS Z17, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -5875,11 +7606,12 @@ store7:
 	VMOVUPS Z16, 64(BX)
 	VMOVUPS Z17, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5893,7 +7625,7 @@ written:
 
 // func avx512F32Tile6x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile6x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile6x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5912,10 +7644,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6407,9 +8141,9 @@ none6:
 	VADDPS Z24, Z22, Z22
 	VADDPS Z24, Z23, Z23
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial8
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store8
+	JEQ    fresh10
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -6441,47 +8175,50 @@ none6:
 	VADDPS 128(BX), Z22, Z22
 	VADDPS 192(BX), Z23, Z23
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z20, (BX)
-	VMOVUPS Z21, 64(BX)
-	VMOVUPS Z22, 128(BX)
-	VMOVUPS Z23, 192(BX)
-	JMP     written
+fresh10:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none11
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z24
+	VADDPS  Z24, Z0, Z0
+	VADDPS  Z24, Z4, Z4
+	VADDPS  Z24, Z8, Z8
+	VADDPS  Z24, Z12, Z12
+	VADDPS  Z24, Z16, Z16
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(BX), Z24
+	VADDPS  Z24, Z1, Z1
+	VADDPS  Z24, Z5, Z5
+	VADDPS  Z24, Z9, Z9
+	VADDPS  Z24, Z13, Z13
+	VADDPS  Z24, Z17, Z17
+	VADDPS  Z24, Z21, Z21
+	VMOVUPS 128(BX), Z24
+	VADDPS  Z24, Z2, Z2
+	VADDPS  Z24, Z6, Z6
+	VADDPS  Z24, Z10, Z10
+	VADDPS  Z24, Z14, Z14
+	VADDPS  Z24, Z18, Z18
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 192(BX), Z24
+	VADDPS  Z24, Z3, Z3
+	VADDPS  Z24, Z7, Z7
+	VADDPS  Z24, Z11, Z11
+	VADDPS  Z24, Z15, Z15
+	VADDPS  Z24, Z19, Z19
+	VADDPS  Z24, Z23, Z23
 
-partial:
+none11:
+	JMP done9
+
+partial8:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store9
+	JEQ       fresh12
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -6519,7 +8256,159 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-store9:
+fresh12:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none13
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z20, Z20
+	VMOVUPS   64(BX), Z24
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z21, Z21
+	VMOVUPS   128(BX), Z24
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 192(BX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z23, Z23
+
+none13:
+done9:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none14
+	VXORPS       Z24, Z24, Z24
+	VBROADCASTSS tile_ceiling+0(AX), Z25
+	VCMPPS       $0x16, Z24, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z25, Z0
+	VCMPPS       $0x16, Z24, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z25, Z1
+	VCMPPS       $0x16, Z24, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z25, Z2
+	VCMPPS       $0x16, Z24, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z25, Z3
+	VCMPPS       $0x16, Z24, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z25, Z4
+	VCMPPS       $0x16, Z24, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z25, Z5
+	VCMPPS       $0x16, Z24, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z25, Z6
+	VCMPPS       $0x16, Z24, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z25, Z7
+	VCMPPS       $0x16, Z24, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z25, Z8
+	VCMPPS       $0x16, Z24, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z25, Z9
+	VCMPPS       $0x16, Z24, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z25, Z10
+	VCMPPS       $0x16, Z24, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z25, Z11
+	VCMPPS       $0x16, Z24, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z25, Z12
+	VCMPPS       $0x16, Z24, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z25, Z13
+	VCMPPS       $0x16, Z24, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z25, Z14
+	VCMPPS       $0x16, Z24, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z25, Z15
+	VCMPPS       $0x16, Z24, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z25, Z16
+	VCMPPS       $0x16, Z24, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z25, Z17
+	VCMPPS       $0x16, Z24, Z18, K1
+	VMOVUPS.Z    Z18, K1, Z18
+	VMINPS       Z18, Z25, Z18
+	VCMPPS       $0x16, Z24, Z19, K1
+	VMOVUPS.Z    Z19, K1, Z19
+	VMINPS       Z19, Z25, Z19
+	VCMPPS       $0x16, Z24, Z20, K1
+	VMOVUPS.Z    Z20, K1, Z20
+	VMINPS       Z20, Z25, Z20
+	VCMPPS       $0x16, Z24, Z21, K1
+	VMOVUPS.Z    Z21, K1, Z21
+	VMINPS       Z21, Z25, Z21
+	VCMPPS       $0x16, Z24, Z22, K1
+	VMOVUPS.Z    Z22, K1, Z22
+	VMINPS       Z22, Z25, Z22
+	VCMPPS       $0x16, Z24, Z23, K1
+	VMOVUPS.Z    Z23, K1, Z23
+	VMINPS       Z23, Z25, Z23
+
+none14:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial15
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z20, (BX)
+	VMOVUPS Z21, 64(BX)
+	VMOVUPS Z22, 128(BX)
+	VMOVUPS Z23, 192(BX)
+	JMP     done16
+
+partial15:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6551,11 +8440,12 @@ store9:
 	VMOVUPS Z22, 128(BX)
 	VMOVUPS Z23, K1, 192(BX)
 
-written:
+done16:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6569,7 +8459,7 @@ written:
 
 // func avx512F32Tile1x8(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx512F32Tile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6588,10 +8478,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6709,9 +8601,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -6722,26 +8614,38 @@ none4:
 	VADDPS 384(BX), Z6, Z6
 	VADDPS 448(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	VMOVUPS Z4, 256(BX)
-	VMOVUPS Z5, 320(BX)
-	VMOVUPS Z6, 384(BX)
-	VMOVUPS Z7, 448(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS 128(BX), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 192(BX), Z8
+	VADDPS  Z8, Z3, Z3
+	VMOVUPS 256(BX), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 320(BX), Z8
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 384(BX), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 448(BX), Z8
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -6753,7 +8657,78 @@ partial:
 	VMOVUPS.Z 448(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS   64(BX), Z8
+	VADDPS    Z8, Z1, Z1
+	VMOVUPS   128(BX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS   192(BX), Z8
+	VADDPS    Z8, Z3, Z3
+	VMOVUPS   256(BX), Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   320(BX), Z8
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS   384(BX), Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 448(BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, 256(BX)
+	VMOVUPS Z5, 320(BX)
+	VMOVUPS Z6, 384(BX)
+	VMOVUPS Z7, 448(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6764,11 +8739,12 @@ store7:
 	VMOVUPS Z6, 384(BX)
 	VMOVUPS Z7, K1, 448(BX)
 
-written:
+done14:
 	IMUL3Q   $+2, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+512, DX
-	DECQ     40(SP)
+	ADDQ     $+512, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6875,7 +8851,7 @@ none3:
 
 // func avx512F64Tile1x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6894,10 +8870,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6951,38 +8929,73 @@ none4:
 	VXORPS Z1, Z1, Z1
 	VADDPD Z1, Z0, Z0
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z1
+	VADDPD  Z1, Z0, Z0
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPD.Z (BX), K1, Z1
+	VADDPD    Z1, Z0, Z0
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSD tile_ceiling+0(AX), Z2
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z2, Z0
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6996,7 +9009,7 @@ written:
 
 // func avx512F64Tile1x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7015,10 +9028,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7081,42 +9096,84 @@ none4:
 	VADDPD Z2, Z0, Z0
 	VADDPD Z2, Z1, Z1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z2
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS 64(BX), Z2
+	VADDPD  Z2, Z1, Z1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z2
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD.Z 64(BX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSD tile_ceiling+0(AX), Z3
+	VCMPPD       $0x16, Z2, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z3, Z0
+	VCMPPD       $0x16, Z2, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z3, Z1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7130,7 +9187,7 @@ written:
 
 // func avx512F64Tile1x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile1x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7149,10 +9206,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7224,46 +9283,95 @@ none4:
 	VADDPD Z3, Z1, Z1
 	VADDPD Z3, Z2, Z2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
 	VADDPD 128(BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z3
+	VADDPD  Z3, Z0, Z0
+	VMOVUPS 64(BX), Z3
+	VADDPD  Z3, Z1, Z1
+	VMOVUPS 128(BX), Z3
+	VADDPD  Z3, Z2, Z2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
 	VMOVUPD.Z 128(BX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z3
+	VADDPD    Z3, Z0, Z0
+	VMOVUPS   64(BX), Z3
+	VADDPD    Z3, Z1, Z1
+	VMOVUPD.Z 128(BX), K1, Z3
+	VADDPD    Z3, Z2, Z2
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSD tile_ceiling+0(AX), Z4
+	VCMPPD       $0x16, Z3, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z4, Z0
+	VCMPPD       $0x16, Z3, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z4, Z1
+	VCMPPD       $0x16, Z3, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z4, Z2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPD Z2, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7277,7 +9385,7 @@ written:
 
 // func avx512F64Tile1x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile1x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7296,10 +9404,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7380,31 +9490,39 @@ none4:
 	VADDPD Z4, Z2, Z2
 	VADDPD Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
 	VADDPD 128(BX), Z2, Z2
 	VADDPD 192(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS 64(BX), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPS 128(BX), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 192(BX), Z4
+	VADDPD  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -7412,18 +9530,66 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z4
+	VADDPD    Z4, Z0, Z0
+	VMOVUPS   64(BX), Z4
+	VADDPD    Z4, Z1, Z1
+	VMOVUPS   128(BX), Z4
+	VADDPD    Z4, Z2, Z2
+	VMOVUPD.Z 192(BX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD tile_ceiling+0(AX), Z5
+	VCMPPD       $0x16, Z4, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z5, Z0
+	VCMPPD       $0x16, Z4, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z5, Z1
+	VCMPPD       $0x16, Z4, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z5, Z2
+	VCMPPD       $0x16, Z4, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	VMOVUPD Z3, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7437,7 +9603,7 @@ written:
 
 // func avx512F64Tile2x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7456,10 +9622,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7535,29 +9703,33 @@ none4:
 	VADDPD Z2, Z0, Z0
 	VADDPD Z2, Z1, Z1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z2
+	VADDPD  Z2, Z0, Z0
+	VADDPD  Z2, Z1, Z1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z2
 	VADDPD    Z2, Z0, Z0
@@ -7565,17 +9737,53 @@ partial:
 	VMOVUPD.Z (BX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPD.Z (BX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+	VADDPD    Z2, Z1, Z1
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSD tile_ceiling+0(AX), Z3
+	VCMPPD       $0x16, Z2, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z3, Z0
+	VCMPPD       $0x16, Z2, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z3, Z1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPD Z1, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7589,7 +9797,7 @@ written:
 
 // func avx512F64Tile2x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7608,10 +9816,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7710,9 +9920,9 @@ none4:
 	VADDPD Z4, Z2, Z2
 	VADDPD Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -7720,23 +9930,28 @@ none4:
 	VADDPD (BX), Z2, Z2
 	VADDPD 64(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPD  Z4, Z0, Z0
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 64(BX), Z4
+	VADDPD  Z4, Z1, Z1
+	VADDPD  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z4
@@ -7746,7 +9961,53 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z2, Z2
+	VMOVUPD.Z 64(BX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD tile_ceiling+0(AX), Z5
+	VCMPPD       $0x16, Z4, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z5, Z0
+	VCMPPD       $0x16, Z4, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z5, Z1
+	VCMPPD       $0x16, Z4, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z5, Z2
+	VCMPPD       $0x16, Z4, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -7754,11 +10015,12 @@ store7:
 	VMOVUPS Z2, (BX)
 	VMOVUPD Z3, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7772,7 +10034,7 @@ written:
 
 // func avx512F64Tile2x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile2x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile2x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7791,10 +10053,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7916,9 +10180,9 @@ none4:
 	VADDPD Z6, Z4, Z4
 	VADDPD Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -7928,25 +10192,31 @@ none4:
 	VADDPD 64(BX), Z4, Z4
 	VADDPD 128(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPD  Z6, Z0, Z0
+	VADDPD  Z6, Z3, Z3
+	VMOVUPS 64(BX), Z6
+	VADDPD  Z6, Z1, Z1
+	VADDPD  Z6, Z4, Z4
+	VMOVUPS 128(BX), Z6
+	VADDPD  Z6, Z2, Z2
+	VADDPD  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -7958,7 +10228,64 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z3, Z3
+	VMOVUPS   64(BX), Z6
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z4, Z4
+	VMOVUPD.Z 128(BX), K1, Z6
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSD tile_ceiling+0(AX), Z7
+	VCMPPD       $0x16, Z6, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z7, Z0
+	VCMPPD       $0x16, Z6, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z7, Z1
+	VCMPPD       $0x16, Z6, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z7, Z2
+	VCMPPD       $0x16, Z6, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z7, Z3
+	VCMPPD       $0x16, Z6, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z7, Z4
+	VCMPPD       $0x16, Z6, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -7968,11 +10295,12 @@ store7:
 	VMOVUPS Z4, 64(BX)
 	VMOVUPD Z5, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7986,7 +10314,7 @@ written:
 
 // func avx512F64Tile2x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile2x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile2x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8005,10 +10333,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8153,9 +10483,9 @@ none4:
 	VADDPD Z8, Z6, Z6
 	VADDPD Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -8167,27 +10497,34 @@ none4:
 	VADDPD 128(BX), Z6, Z6
 	VADDPD 192(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPD  Z8, Z0, Z0
+	VADDPD  Z8, Z4, Z4
+	VMOVUPS 64(BX), Z8
+	VADDPD  Z8, Z1, Z1
+	VADDPD  Z8, Z5, Z5
+	VMOVUPS 128(BX), Z8
+	VADDPD  Z8, Z2, Z2
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 192(BX), Z8
+	VADDPD  Z8, Z3, Z3
+	VADDPD  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -8201,7 +10538,75 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z4, Z4
+	VMOVUPS   64(BX), Z8
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z5, Z5
+	VMOVUPS   128(BX), Z8
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z6, Z6
+	VMOVUPD.Z 192(BX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSD tile_ceiling+0(AX), Z9
+	VCMPPD       $0x16, Z8, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z9, Z0
+	VCMPPD       $0x16, Z8, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z9, Z1
+	VCMPPD       $0x16, Z8, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z9, Z2
+	VCMPPD       $0x16, Z8, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z9, Z3
+	VCMPPD       $0x16, Z8, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z9, Z4
+	VCMPPD       $0x16, Z8, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z9, Z5
+	VCMPPD       $0x16, Z8, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z9, Z6
+	VCMPPD       $0x16, Z8, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -8213,11 +10618,12 @@ store7:
 	VMOVUPS Z6, 128(BX)
 	VMOVUPD Z7, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8231,7 +10637,7 @@ written:
 
 // func avx512F64Tile3x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8250,10 +10656,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8345,9 +10753,9 @@ none4:
 	VADDPD Z3, Z1, Z1
 	VADDPD Z3, Z2, Z2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -8355,23 +10763,26 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z3
+	VADDPD  Z3, Z0, Z0
+	VADDPD  Z3, Z1, Z1
+	VADDPD  Z3, Z2, Z2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z3
 	VADDPD    Z3, Z0, Z0
@@ -8382,7 +10793,48 @@ partial:
 	VMOVUPD.Z (BX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPD.Z (BX), K1, Z3
+	VADDPD    Z3, Z0, Z0
+	VADDPD    Z3, Z1, Z1
+	VADDPD    Z3, Z2, Z2
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSD tile_ceiling+0(AX), Z4
+	VCMPPD       $0x16, Z3, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z4, Z0
+	VCMPPD       $0x16, Z3, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z4, Z1
+	VCMPPD       $0x16, Z3, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z4, Z2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -8390,11 +10842,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPD Z2, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8408,7 +10861,7 @@ written:
 
 // func avx512F64Tile3x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8427,10 +10880,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8554,9 +11009,9 @@ none4:
 	VADDPD Z6, Z4, Z4
 	VADDPD Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -8567,26 +11022,30 @@ none4:
 	VADDPD (BX), Z4, Z4
 	VADDPD 64(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPD  Z6, Z0, Z0
+	VADDPD  Z6, Z2, Z2
+	VADDPD  Z6, Z4, Z4
+	VMOVUPS 64(BX), Z6
+	VADDPD  Z6, Z1, Z1
+	VADDPD  Z6, Z3, Z3
+	VADDPD  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z6
@@ -8600,7 +11059,64 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z4, Z4
+	VMOVUPD.Z 64(BX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSD tile_ceiling+0(AX), Z7
+	VCMPPD       $0x16, Z6, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z7, Z0
+	VCMPPD       $0x16, Z6, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z7, Z1
+	VCMPPD       $0x16, Z6, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z7, Z2
+	VCMPPD       $0x16, Z6, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z7, Z3
+	VCMPPD       $0x16, Z6, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z7, Z4
+	VCMPPD       $0x16, Z6, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -8611,11 +11127,12 @@ store7:
 	VMOVUPS Z4, (BX)
 	VMOVUPD Z5, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8629,7 +11146,7 @@ written:
 
 // func avx512F64Tile3x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile3x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile3x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8648,10 +11165,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8807,9 +11326,9 @@ none4:
 	VADDPD Z9, Z7, Z7
 	VADDPD Z9, Z8, Z8
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -8823,29 +11342,34 @@ none4:
 	VADDPD 64(BX), Z7, Z7
 	VADDPD 128(BX), Z8, Z8
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z9
+	VADDPD  Z9, Z0, Z0
+	VADDPD  Z9, Z3, Z3
+	VADDPD  Z9, Z6, Z6
+	VMOVUPS 64(BX), Z9
+	VADDPD  Z9, Z1, Z1
+	VADDPD  Z9, Z4, Z4
+	VADDPD  Z9, Z7, Z7
+	VMOVUPS 128(BX), Z9
+	VADDPD  Z9, Z2, Z2
+	VADDPD  Z9, Z5, Z5
+	VADDPD  Z9, Z8, Z8
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -8862,7 +11386,80 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z9
 	VADDPD    Z9, Z8, Z8
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z9
+	VADDPD    Z9, Z0, Z0
+	VADDPD    Z9, Z3, Z3
+	VADDPD    Z9, Z6, Z6
+	VMOVUPS   64(BX), Z9
+	VADDPD    Z9, Z1, Z1
+	VADDPD    Z9, Z4, Z4
+	VADDPD    Z9, Z7, Z7
+	VMOVUPD.Z 128(BX), K1, Z9
+	VADDPD    Z9, Z2, Z2
+	VADDPD    Z9, Z5, Z5
+	VADDPD    Z9, Z8, Z8
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z9, Z9, Z9
+	VBROADCASTSD tile_ceiling+0(AX), Z10
+	VCMPPD       $0x16, Z9, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z10, Z0
+	VCMPPD       $0x16, Z9, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z10, Z1
+	VCMPPD       $0x16, Z9, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z10, Z2
+	VCMPPD       $0x16, Z9, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z10, Z3
+	VCMPPD       $0x16, Z9, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z10, Z4
+	VCMPPD       $0x16, Z9, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z10, Z5
+	VCMPPD       $0x16, Z9, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z10, Z6
+	VCMPPD       $0x16, Z9, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z10, Z7
+	VCMPPD       $0x16, Z9, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z10, Z8
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -8876,11 +11473,12 @@ store7:
 	VMOVUPS Z7, 64(BX)
 	VMOVUPD Z8, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8894,7 +11492,7 @@ written:
 
 // func avx512F64Tile3x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile3x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile3x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8913,10 +11511,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9104,9 +11704,9 @@ none4:
 	VADDPD Z12, Z10, Z10
 	VADDPD Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -9123,32 +11723,38 @@ none4:
 	VADDPD 128(BX), Z10, Z10
 	VADDPD 192(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPD  Z12, Z0, Z0
+	VADDPD  Z12, Z4, Z4
+	VADDPD  Z12, Z8, Z8
+	VMOVUPS 64(BX), Z12
+	VADDPD  Z12, Z1, Z1
+	VADDPD  Z12, Z5, Z5
+	VADDPD  Z12, Z9, Z9
+	VMOVUPS 128(BX), Z12
+	VADDPD  Z12, Z2, Z2
+	VADDPD  Z12, Z6, Z6
+	VADDPD  Z12, Z10, Z10
+	VMOVUPS 192(BX), Z12
+	VADDPD  Z12, Z3, Z3
+	VADDPD  Z12, Z7, Z7
+	VADDPD  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -9168,7 +11774,96 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z8, Z8
+	VMOVUPS   64(BX), Z12
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z9, Z9
+	VMOVUPS   128(BX), Z12
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z10, Z10
+	VMOVUPD.Z 192(BX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSD tile_ceiling+0(AX), Z13
+	VCMPPD       $0x16, Z12, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z13, Z0
+	VCMPPD       $0x16, Z12, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z13, Z1
+	VCMPPD       $0x16, Z12, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z13, Z2
+	VCMPPD       $0x16, Z12, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z13, Z3
+	VCMPPD       $0x16, Z12, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z13, Z4
+	VCMPPD       $0x16, Z12, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z13, Z5
+	VCMPPD       $0x16, Z12, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z13, Z6
+	VCMPPD       $0x16, Z12, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z13, Z7
+	VCMPPD       $0x16, Z12, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z13, Z8
+	VCMPPD       $0x16, Z12, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z13, Z9
+	VCMPPD       $0x16, Z12, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z13, Z10
+	VCMPPD       $0x16, Z12, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -9185,11 +11880,12 @@ store7:
 	VMOVUPS Z10, 128(BX)
 	VMOVUPD Z11, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9203,7 +11899,7 @@ written:
 
 // func avx512F64Tile4x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9222,10 +11918,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9340,9 +12038,9 @@ none4:
 	VADDPD Z4, Z2, Z2
 	VADDPD Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -9352,25 +12050,27 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPD  Z4, Z0, Z0
+	VADDPD  Z4, Z1, Z1
+	VADDPD  Z4, Z2, Z2
+	VADDPD  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z4
 	VADDPD    Z4, Z0, Z0
@@ -9384,7 +12084,54 @@ partial:
 	VMOVUPD.Z (BX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPD.Z (BX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z2, Z2
+	VADDPD    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD tile_ceiling+0(AX), Z5
+	VCMPPD       $0x16, Z4, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z5, Z0
+	VCMPPD       $0x16, Z4, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z5, Z1
+	VCMPPD       $0x16, Z4, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z5, Z2
+	VCMPPD       $0x16, Z4, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -9394,11 +12141,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPD Z3, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9412,7 +12160,7 @@ written:
 
 // func avx512F64Tile4x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9431,10 +12179,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9590,9 +12340,9 @@ none4:
 	VADDPD Z8, Z6, Z6
 	VADDPD Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -9606,29 +12356,32 @@ none4:
 	VADDPD (BX), Z6, Z6
 	VADDPD 64(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPD  Z8, Z0, Z0
+	VADDPD  Z8, Z2, Z2
+	VADDPD  Z8, Z4, Z4
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 64(BX), Z8
+	VADDPD  Z8, Z1, Z1
+	VADDPD  Z8, Z3, Z3
+	VADDPD  Z8, Z5, Z5
+	VADDPD  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z8
@@ -9646,7 +12399,75 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z4, Z4
+	VADDPD    Z8, Z6, Z6
+	VMOVUPD.Z 64(BX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z5, Z5
+	VADDPD    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSD tile_ceiling+0(AX), Z9
+	VCMPPD       $0x16, Z8, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z9, Z0
+	VCMPPD       $0x16, Z8, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z9, Z1
+	VCMPPD       $0x16, Z8, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z9, Z2
+	VCMPPD       $0x16, Z8, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z9, Z3
+	VCMPPD       $0x16, Z8, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z9, Z4
+	VCMPPD       $0x16, Z8, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z9, Z5
+	VCMPPD       $0x16, Z8, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z9, Z6
+	VCMPPD       $0x16, Z8, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -9660,11 +12481,12 @@ store7:
 	VMOVUPS Z6, (BX)
 	VMOVUPD Z7, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9678,7 +12500,7 @@ written:
 
 // func avx512F64Tile4x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile4x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile4x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9697,10 +12519,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9897,9 +12721,9 @@ none4:
 	VADDPD Z12, Z10, Z10
 	VADDPD Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -9917,33 +12741,37 @@ none4:
 	VADDPD 64(BX), Z10, Z10
 	VADDPD 128(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPD  Z12, Z0, Z0
+	VADDPD  Z12, Z3, Z3
+	VADDPD  Z12, Z6, Z6
+	VADDPD  Z12, Z9, Z9
+	VMOVUPS 64(BX), Z12
+	VADDPD  Z12, Z1, Z1
+	VADDPD  Z12, Z4, Z4
+	VADDPD  Z12, Z7, Z7
+	VADDPD  Z12, Z10, Z10
+	VMOVUPS 128(BX), Z12
+	VADDPD  Z12, Z2, Z2
+	VADDPD  Z12, Z5, Z5
+	VADDPD  Z12, Z8, Z8
+	VADDPD  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -9965,7 +12793,96 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z9, Z9
+	VMOVUPS   64(BX), Z12
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z10, Z10
+	VMOVUPD.Z 128(BX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSD tile_ceiling+0(AX), Z13
+	VCMPPD       $0x16, Z12, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z13, Z0
+	VCMPPD       $0x16, Z12, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z13, Z1
+	VCMPPD       $0x16, Z12, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z13, Z2
+	VCMPPD       $0x16, Z12, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z13, Z3
+	VCMPPD       $0x16, Z12, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z13, Z4
+	VCMPPD       $0x16, Z12, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z13, Z5
+	VCMPPD       $0x16, Z12, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z13, Z6
+	VCMPPD       $0x16, Z12, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z13, Z7
+	VCMPPD       $0x16, Z12, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z13, Z8
+	VCMPPD       $0x16, Z12, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z13, Z9
+	VCMPPD       $0x16, Z12, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z13, Z10
+	VCMPPD       $0x16, Z12, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -9983,11 +12900,12 @@ store7:
 	VMOVUPS Z10, 64(BX)
 	VMOVUPD Z11, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10001,7 +12919,7 @@ written:
 
 // func avx512F64Tile4x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile4x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile4x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10020,10 +12938,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10261,9 +13181,9 @@ none4:
 	VADDPD Z16, Z14, Z14
 	VADDPD Z16, Z15, Z15
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -10285,37 +13205,42 @@ none4:
 	VADDPD 128(BX), Z14, Z14
 	VADDPD 192(BX), Z15, Z15
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z16
+	VADDPD  Z16, Z0, Z0
+	VADDPD  Z16, Z4, Z4
+	VADDPD  Z16, Z8, Z8
+	VADDPD  Z16, Z12, Z12
+	VMOVUPS 64(BX), Z16
+	VADDPD  Z16, Z1, Z1
+	VADDPD  Z16, Z5, Z5
+	VADDPD  Z16, Z9, Z9
+	VADDPD  Z16, Z13, Z13
+	VMOVUPS 128(BX), Z16
+	VADDPD  Z16, Z2, Z2
+	VADDPD  Z16, Z6, Z6
+	VADDPD  Z16, Z10, Z10
+	VADDPD  Z16, Z14, Z14
+	VMOVUPS 192(BX), Z16
+	VADDPD  Z16, Z3, Z3
+	VADDPD  Z16, Z7, Z7
+	VADDPD  Z16, Z11, Z11
+	VADDPD  Z16, Z15, Z15
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -10341,7 +13266,117 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z16
 	VADDPD    Z16, Z15, Z15
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z16
+	VADDPD    Z16, Z0, Z0
+	VADDPD    Z16, Z4, Z4
+	VADDPD    Z16, Z8, Z8
+	VADDPD    Z16, Z12, Z12
+	VMOVUPS   64(BX), Z16
+	VADDPD    Z16, Z1, Z1
+	VADDPD    Z16, Z5, Z5
+	VADDPD    Z16, Z9, Z9
+	VADDPD    Z16, Z13, Z13
+	VMOVUPS   128(BX), Z16
+	VADDPD    Z16, Z2, Z2
+	VADDPD    Z16, Z6, Z6
+	VADDPD    Z16, Z10, Z10
+	VADDPD    Z16, Z14, Z14
+	VMOVUPD.Z 192(BX), K1, Z16
+	VADDPD    Z16, Z3, Z3
+	VADDPD    Z16, Z7, Z7
+	VADDPD    Z16, Z11, Z11
+	VADDPD    Z16, Z15, Z15
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z16, Z16, Z16
+	VBROADCASTSD tile_ceiling+0(AX), Z17
+	VCMPPD       $0x16, Z16, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z17, Z0
+	VCMPPD       $0x16, Z16, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z17, Z1
+	VCMPPD       $0x16, Z16, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z17, Z2
+	VCMPPD       $0x16, Z16, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z17, Z3
+	VCMPPD       $0x16, Z16, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z17, Z4
+	VCMPPD       $0x16, Z16, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z17, Z5
+	VCMPPD       $0x16, Z16, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z17, Z6
+	VCMPPD       $0x16, Z16, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z17, Z7
+	VCMPPD       $0x16, Z16, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z17, Z8
+	VCMPPD       $0x16, Z16, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z17, Z9
+	VCMPPD       $0x16, Z16, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z17, Z10
+	VCMPPD       $0x16, Z16, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z17, Z11
+	VCMPPD       $0x16, Z16, Z12, K1
+	VMOVUPD.Z    Z12, K1, Z12
+	VMINPD       Z12, Z17, Z12
+	VCMPPD       $0x16, Z16, Z13, K1
+	VMOVUPD.Z    Z13, K1, Z13
+	VMINPD       Z13, Z17, Z13
+	VCMPPD       $0x16, Z16, Z14, K1
+	VMOVUPD.Z    Z14, K1, Z14
+	VMINPD       Z14, Z17, Z14
+	VCMPPD       $0x16, Z16, Z15, K1
+	VMOVUPD.Z    Z15, K1, Z15
+	VMINPD       Z15, Z17, Z15
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10363,11 +13398,12 @@ store7:
 	VMOVUPS Z14, 128(BX)
 	VMOVUPD Z15, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10381,7 +13417,7 @@ written:
 
 // func avx512F64Tile5x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10400,10 +13436,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10534,9 +13572,9 @@ none4:
 	VADDPD Z5, Z3, Z3
 	VADDPD Z5, Z4, Z4
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -10548,27 +13586,28 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z4, Z4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z5
+	VADDPD  Z5, Z0, Z0
+	VADDPD  Z5, Z1, Z1
+	VADDPD  Z5, Z2, Z2
+	VADDPD  Z5, Z3, Z3
+	VADDPD  Z5, Z4, Z4
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z5
 	VADDPD    Z5, Z0, Z0
@@ -10585,7 +13624,60 @@ partial:
 	VMOVUPD.Z (BX), K1, Z5
 	VADDPD    Z5, Z4, Z4
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPD.Z (BX), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VADDPD    Z5, Z1, Z1
+	VADDPD    Z5, Z2, Z2
+	VADDPD    Z5, Z3, Z3
+	VADDPD    Z5, Z4, Z4
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSD tile_ceiling+0(AX), Z6
+	VCMPPD       $0x16, Z5, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z6, Z0
+	VCMPPD       $0x16, Z5, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z6, Z1
+	VCMPPD       $0x16, Z5, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z6, Z2
+	VCMPPD       $0x16, Z5, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z6, Z3
+	VCMPPD       $0x16, Z5, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z6, Z4
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -10597,11 +13689,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPD Z4, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10615,7 +13708,7 @@ written:
 
 // func avx512F64Tile5x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10634,10 +13727,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10818,9 +13913,9 @@ none4:
 	VADDPD Z10, Z8, Z8
 	VADDPD Z10, Z9, Z9
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -10837,32 +13932,34 @@ none4:
 	VADDPD (BX), Z8, Z8
 	VADDPD 64(BX), Z9, Z9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z10
+	VADDPD  Z10, Z0, Z0
+	VADDPD  Z10, Z2, Z2
+	VADDPD  Z10, Z4, Z4
+	VADDPD  Z10, Z6, Z6
+	VADDPD  Z10, Z8, Z8
+	VMOVUPS 64(BX), Z10
+	VADDPD  Z10, Z1, Z1
+	VADDPD  Z10, Z3, Z3
+	VADDPD  Z10, Z5, Z5
+	VADDPD  Z10, Z7, Z7
+	VADDPD  Z10, Z9, Z9
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z10
@@ -10884,7 +13981,86 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z10
 	VADDPD    Z10, Z9, Z9
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z10
+	VADDPD    Z10, Z0, Z0
+	VADDPD    Z10, Z2, Z2
+	VADDPD    Z10, Z4, Z4
+	VADDPD    Z10, Z6, Z6
+	VADDPD    Z10, Z8, Z8
+	VMOVUPD.Z 64(BX), K1, Z10
+	VADDPD    Z10, Z1, Z1
+	VADDPD    Z10, Z3, Z3
+	VADDPD    Z10, Z5, Z5
+	VADDPD    Z10, Z7, Z7
+	VADDPD    Z10, Z9, Z9
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z10, Z10, Z10
+	VBROADCASTSD tile_ceiling+0(AX), Z11
+	VCMPPD       $0x16, Z10, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z11, Z0
+	VCMPPD       $0x16, Z10, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z11, Z1
+	VCMPPD       $0x16, Z10, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z11, Z2
+	VCMPPD       $0x16, Z10, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z11, Z3
+	VCMPPD       $0x16, Z10, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z11, Z4
+	VCMPPD       $0x16, Z10, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z11, Z5
+	VCMPPD       $0x16, Z10, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z11, Z6
+	VCMPPD       $0x16, Z10, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z11, Z7
+	VCMPPD       $0x16, Z10, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z11, Z8
+	VCMPPD       $0x16, Z10, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z11, Z9
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -10901,11 +14077,12 @@ store7:
 	VMOVUPS Z8, (BX)
 	VMOVUPD Z9, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10919,7 +14096,7 @@ written:
 
 // func avx512F64Tile5x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile5x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile5x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10938,10 +14115,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11172,9 +14351,9 @@ none4:
 	VADDPD Z15, Z13, Z13
 	VADDPD Z15, Z14, Z14
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -11196,37 +14375,40 @@ none4:
 	VADDPD 64(BX), Z13, Z13
 	VADDPD 128(BX), Z14, Z14
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z15
+	VADDPD  Z15, Z0, Z0
+	VADDPD  Z15, Z3, Z3
+	VADDPD  Z15, Z6, Z6
+	VADDPD  Z15, Z9, Z9
+	VADDPD  Z15, Z12, Z12
+	VMOVUPS 64(BX), Z15
+	VADDPD  Z15, Z1, Z1
+	VADDPD  Z15, Z4, Z4
+	VADDPD  Z15, Z7, Z7
+	VADDPD  Z15, Z10, Z10
+	VADDPD  Z15, Z13, Z13
+	VMOVUPS 128(BX), Z15
+	VADDPD  Z15, Z2, Z2
+	VADDPD  Z15, Z5, Z5
+	VADDPD  Z15, Z8, Z8
+	VADDPD  Z15, Z11, Z11
+	VADDPD  Z15, Z14, Z14
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -11253,7 +14435,112 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z15
 	VADDPD    Z15, Z14, Z14
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z15
+	VADDPD    Z15, Z0, Z0
+	VADDPD    Z15, Z3, Z3
+	VADDPD    Z15, Z6, Z6
+	VADDPD    Z15, Z9, Z9
+	VADDPD    Z15, Z12, Z12
+	VMOVUPS   64(BX), Z15
+	VADDPD    Z15, Z1, Z1
+	VADDPD    Z15, Z4, Z4
+	VADDPD    Z15, Z7, Z7
+	VADDPD    Z15, Z10, Z10
+	VADDPD    Z15, Z13, Z13
+	VMOVUPD.Z 128(BX), K1, Z15
+	VADDPD    Z15, Z2, Z2
+	VADDPD    Z15, Z5, Z5
+	VADDPD    Z15, Z8, Z8
+	VADDPD    Z15, Z11, Z11
+	VADDPD    Z15, Z14, Z14
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z15, Z15, Z15
+	VBROADCASTSD tile_ceiling+0(AX), Z16
+	VCMPPD       $0x16, Z15, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z16, Z0
+	VCMPPD       $0x16, Z15, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z16, Z1
+	VCMPPD       $0x16, Z15, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z16, Z2
+	VCMPPD       $0x16, Z15, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z16, Z3
+	VCMPPD       $0x16, Z15, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z16, Z4
+	VCMPPD       $0x16, Z15, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z16, Z5
+	VCMPPD       $0x16, Z15, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z16, Z6
+	VCMPPD       $0x16, Z15, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z16, Z7
+	VCMPPD       $0x16, Z15, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z16, Z8
+	VCMPPD       $0x16, Z15, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z16, Z9
+	VCMPPD       $0x16, Z15, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z16, Z10
+	VCMPPD       $0x16, Z15, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z16, Z11
+	VCMPPD       $0x16, Z15, Z12, K1
+	VMOVUPD.Z    Z12, K1, Z12
+	VMINPD       Z12, Z16, Z12
+	VCMPPD       $0x16, Z15, Z13, K1
+	VMOVUPD.Z    Z13, K1, Z13
+	VMINPD       Z13, Z16, Z13
+	VCMPPD       $0x16, Z15, Z14, K1
+	VMOVUPD.Z    Z14, K1, Z14
+	VMINPD       Z14, Z16, Z14
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11275,11 +14562,12 @@ store7:
 	VMOVUPS Z13, 64(BX)
 	VMOVUPD Z14, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11293,7 +14581,7 @@ written:
 
 // func avx512F64Tile5x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile5x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile5x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11312,10 +14600,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11596,9 +14886,9 @@ none4:
 	VADDPD Z20, Z18, Z18
 	VADDPD Z20, Z19, Z19
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -11625,42 +14915,46 @@ none4:
 	VADDPD 128(BX), Z18, Z18
 	VADDPD 192(BX), Z19, Z19
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z20
+	VADDPD  Z20, Z0, Z0
+	VADDPD  Z20, Z4, Z4
+	VADDPD  Z20, Z8, Z8
+	VADDPD  Z20, Z12, Z12
+	VADDPD  Z20, Z16, Z16
+	VMOVUPS 64(BX), Z20
+	VADDPD  Z20, Z1, Z1
+	VADDPD  Z20, Z5, Z5
+	VADDPD  Z20, Z9, Z9
+	VADDPD  Z20, Z13, Z13
+	VADDPD  Z20, Z17, Z17
+	VMOVUPS 128(BX), Z20
+	VADDPD  Z20, Z2, Z2
+	VADDPD  Z20, Z6, Z6
+	VADDPD  Z20, Z10, Z10
+	VADDPD  Z20, Z14, Z14
+	VADDPD  Z20, Z18, Z18
+	VMOVUPS 192(BX), Z20
+	VADDPD  Z20, Z3, Z3
+	VADDPD  Z20, Z7, Z7
+	VADDPD  Z20, Z11, Z11
+	VADDPD  Z20, Z15, Z15
+	VADDPD  Z20, Z19, Z19
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -11692,7 +14986,138 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z20
 	VADDPD    Z20, Z19, Z19
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z20
+	VADDPD    Z20, Z0, Z0
+	VADDPD    Z20, Z4, Z4
+	VADDPD    Z20, Z8, Z8
+	VADDPD    Z20, Z12, Z12
+	VADDPD    Z20, Z16, Z16
+	VMOVUPS   64(BX), Z20
+	VADDPD    Z20, Z1, Z1
+	VADDPD    Z20, Z5, Z5
+	VADDPD    Z20, Z9, Z9
+	VADDPD    Z20, Z13, Z13
+	VADDPD    Z20, Z17, Z17
+	VMOVUPS   128(BX), Z20
+	VADDPD    Z20, Z2, Z2
+	VADDPD    Z20, Z6, Z6
+	VADDPD    Z20, Z10, Z10
+	VADDPD    Z20, Z14, Z14
+	VADDPD    Z20, Z18, Z18
+	VMOVUPD.Z 192(BX), K1, Z20
+	VADDPD    Z20, Z3, Z3
+	VADDPD    Z20, Z7, Z7
+	VADDPD    Z20, Z11, Z11
+	VADDPD    Z20, Z15, Z15
+	VADDPD    Z20, Z19, Z19
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z20, Z20, Z20
+	VBROADCASTSD tile_ceiling+0(AX), Z21
+	VCMPPD       $0x16, Z20, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z21, Z0
+	VCMPPD       $0x16, Z20, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z21, Z1
+	VCMPPD       $0x16, Z20, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z21, Z2
+	VCMPPD       $0x16, Z20, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z21, Z3
+	VCMPPD       $0x16, Z20, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z21, Z4
+	VCMPPD       $0x16, Z20, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z21, Z5
+	VCMPPD       $0x16, Z20, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z21, Z6
+	VCMPPD       $0x16, Z20, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z21, Z7
+	VCMPPD       $0x16, Z20, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z21, Z8
+	VCMPPD       $0x16, Z20, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z21, Z9
+	VCMPPD       $0x16, Z20, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z21, Z10
+	VCMPPD       $0x16, Z20, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z21, Z11
+	VCMPPD       $0x16, Z20, Z12, K1
+	VMOVUPD.Z    Z12, K1, Z12
+	VMINPD       Z12, Z21, Z12
+	VCMPPD       $0x16, Z20, Z13, K1
+	VMOVUPD.Z    Z13, K1, Z13
+	VMINPD       Z13, Z21, Z13
+	VCMPPD       $0x16, Z20, Z14, K1
+	VMOVUPD.Z    Z14, K1, Z14
+	VMINPD       Z14, Z21, Z14
+	VCMPPD       $0x16, Z20, Z15, K1
+	VMOVUPD.Z    Z15, K1, Z15
+	VMINPD       Z15, Z21, Z15
+	VCMPPD       $0x16, Z20, Z16, K1
+	VMOVUPD.Z    Z16, K1, Z16
+	VMINPD       Z16, Z21, Z16
+	VCMPPD       $0x16, Z20, Z17, K1
+	VMOVUPD.Z    Z17, K1, Z17
+	VMINPD       Z17, Z21, Z17
+	VCMPPD       $0x16, Z20, Z18, K1
+	VMOVUPD.Z    Z18, K1, Z18
+	VMINPD       Z18, Z21, Z18
+	VCMPPD       $0x16, Z20, Z19, K1
+	VMOVUPD.Z    Z19, K1, Z19
+	VMINPD       Z19, Z21, Z19
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11719,11 +15144,12 @@ store7:
 	VMOVUPS Z18, 128(BX)
 	VMOVUPD Z19, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11737,7 +15163,7 @@ written:
 
 // func avx512F64Tile6x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11756,10 +15182,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11906,9 +15334,9 @@ none4:
 	VADDPD Z6, Z4, Z4
 	VADDPD Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -11922,29 +15350,29 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z5, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPD  Z6, Z0, Z0
+	VADDPD  Z6, Z1, Z1
+	VADDPD  Z6, Z2, Z2
+	VADDPD  Z6, Z3, Z3
+	VADDPD  Z6, Z4, Z4
+	VADDPD  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z6
 	VADDPD    Z6, Z0, Z0
@@ -11964,7 +15392,66 @@ partial:
 	VMOVUPD.Z (BX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPD.Z (BX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z4, Z4
+	VADDPD    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSD tile_ceiling+0(AX), Z7
+	VCMPPD       $0x16, Z6, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z7, Z0
+	VCMPPD       $0x16, Z6, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z7, Z1
+	VCMPPD       $0x16, Z6, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z7, Z2
+	VCMPPD       $0x16, Z6, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z7, Z3
+	VCMPPD       $0x16, Z6, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z7, Z4
+	VCMPPD       $0x16, Z6, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z5, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -11978,11 +15465,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPD Z5, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11996,7 +15484,7 @@ written:
 
 // func avx512F64Tile6x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -12015,10 +15503,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -12224,9 +15714,9 @@ none4:
 	VADDPD Z12, Z10, Z10
 	VADDPD Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -12246,35 +15736,36 @@ none4:
 	VADDPD (BX), Z10, Z10
 	VADDPD 64(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z10, (BX)
-	VMOVUPS Z11, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPD  Z12, Z0, Z0
+	VADDPD  Z12, Z2, Z2
+	VADDPD  Z12, Z4, Z4
+	VADDPD  Z12, Z6, Z6
+	VADDPD  Z12, Z8, Z8
+	VADDPD  Z12, Z10, Z10
+	VMOVUPS 64(BX), Z12
+	VADDPD  Z12, Z1, Z1
+	VADDPD  Z12, Z3, Z3
+	VADDPD  Z12, Z5, Z5
+	VADDPD  Z12, Z7, Z7
+	VADDPD  Z12, Z9, Z9
+	VADDPD  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z12
@@ -12300,7 +15791,97 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z10, Z10
+	VMOVUPD.Z 64(BX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z9, Z9
+	VADDPD    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSD tile_ceiling+0(AX), Z13
+	VCMPPD       $0x16, Z12, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z13, Z0
+	VCMPPD       $0x16, Z12, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z13, Z1
+	VCMPPD       $0x16, Z12, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z13, Z2
+	VCMPPD       $0x16, Z12, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z13, Z3
+	VCMPPD       $0x16, Z12, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z13, Z4
+	VCMPPD       $0x16, Z12, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z13, Z5
+	VCMPPD       $0x16, Z12, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z13, Z6
+	VCMPPD       $0x16, Z12, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z13, Z7
+	VCMPPD       $0x16, Z12, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z13, Z8
+	VCMPPD       $0x16, Z12, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z13, Z9
+	VCMPPD       $0x16, Z12, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z13, Z10
+	VCMPPD       $0x16, Z12, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z10, (BX)
+	VMOVUPS Z11, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -12320,11 +15901,12 @@ store7:
 	VMOVUPS Z10, (BX)
 	VMOVUPD Z11, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -12338,7 +15920,7 @@ written:
 
 // func avx512F64Tile6x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile6x3(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile6x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -12357,10 +15939,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -12625,9 +16209,9 @@ none4:
 	VADDPD Z18, Z16, Z16
 	VADDPD Z18, Z17, Z17
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -12653,41 +16237,43 @@ none4:
 	VADDPD 64(BX), Z16, Z16
 	VADDPD 128(BX), Z17, Z17
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z15, (BX)
-	VMOVUPS Z16, 64(BX)
-	VMOVUPS Z17, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z18
+	VADDPD  Z18, Z0, Z0
+	VADDPD  Z18, Z3, Z3
+	VADDPD  Z18, Z6, Z6
+	VADDPD  Z18, Z9, Z9
+	VADDPD  Z18, Z12, Z12
+	VADDPD  Z18, Z15, Z15
+	VMOVUPS 64(BX), Z18
+	VADDPD  Z18, Z1, Z1
+	VADDPD  Z18, Z4, Z4
+	VADDPD  Z18, Z7, Z7
+	VADDPD  Z18, Z10, Z10
+	VADDPD  Z18, Z13, Z13
+	VADDPD  Z18, Z16, Z16
+	VMOVUPS 128(BX), Z18
+	VADDPD  Z18, Z2, Z2
+	VADDPD  Z18, Z5, Z5
+	VADDPD  Z18, Z8, Z8
+	VADDPD  Z18, Z11, Z11
+	VADDPD  Z18, Z14, Z14
+	VADDPD  Z18, Z17, Z17
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -12719,7 +16305,128 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z18
 	VADDPD    Z18, Z17, Z17
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z18
+	VADDPD    Z18, Z0, Z0
+	VADDPD    Z18, Z3, Z3
+	VADDPD    Z18, Z6, Z6
+	VADDPD    Z18, Z9, Z9
+	VADDPD    Z18, Z12, Z12
+	VADDPD    Z18, Z15, Z15
+	VMOVUPS   64(BX), Z18
+	VADDPD    Z18, Z1, Z1
+	VADDPD    Z18, Z4, Z4
+	VADDPD    Z18, Z7, Z7
+	VADDPD    Z18, Z10, Z10
+	VADDPD    Z18, Z13, Z13
+	VADDPD    Z18, Z16, Z16
+	VMOVUPD.Z 128(BX), K1, Z18
+	VADDPD    Z18, Z2, Z2
+	VADDPD    Z18, Z5, Z5
+	VADDPD    Z18, Z8, Z8
+	VADDPD    Z18, Z11, Z11
+	VADDPD    Z18, Z14, Z14
+	VADDPD    Z18, Z17, Z17
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z18, Z18, Z18
+	VBROADCASTSD tile_ceiling+0(AX), Z19
+	VCMPPD       $0x16, Z18, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z19, Z0
+	VCMPPD       $0x16, Z18, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z19, Z1
+	VCMPPD       $0x16, Z18, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z19, Z2
+	VCMPPD       $0x16, Z18, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z19, Z3
+	VCMPPD       $0x16, Z18, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z19, Z4
+	VCMPPD       $0x16, Z18, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z19, Z5
+	VCMPPD       $0x16, Z18, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z19, Z6
+	VCMPPD       $0x16, Z18, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z19, Z7
+	VCMPPD       $0x16, Z18, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z19, Z8
+	VCMPPD       $0x16, Z18, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z19, Z9
+	VCMPPD       $0x16, Z18, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z19, Z10
+	VCMPPD       $0x16, Z18, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z19, Z11
+	VCMPPD       $0x16, Z18, Z12, K1
+	VMOVUPD.Z    Z12, K1, Z12
+	VMINPD       Z12, Z19, Z12
+	VCMPPD       $0x16, Z18, Z13, K1
+	VMOVUPD.Z    Z13, K1, Z13
+	VMINPD       Z13, Z19, Z13
+	VCMPPD       $0x16, Z18, Z14, K1
+	VMOVUPD.Z    Z14, K1, Z14
+	VMINPD       Z14, Z19, Z14
+	VCMPPD       $0x16, Z18, Z15, K1
+	VMOVUPD.Z    Z15, K1, Z15
+	VMINPD       Z15, Z19, Z15
+	VCMPPD       $0x16, Z18, Z16, K1
+	VMOVUPD.Z    Z16, K1, Z16
+	VMINPD       Z16, Z19, Z16
+	VCMPPD       $0x16, Z18, Z17, K1
+	VMOVUPD.Z    Z17, K1, Z17
+	VMINPD       Z17, Z19, Z17
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z15, (BX)
+	VMOVUPS Z16, 64(BX)
+	VMOVUPS Z17, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12745,11 +16452,12 @@ store7:
 	VMOVUPS Z16, 64(BX)
 	VMOVUPD Z17, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -12763,7 +16471,7 @@ written:
 
 // func avx512F64Tile6x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile6x4(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile6x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -12782,10 +16490,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -13277,9 +16987,9 @@ none6:
 	VADDPD Z24, Z22, Z22
 	VADDPD Z24, Z23, Z23
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial8
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store8
+	JEQ    fresh10
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -13311,47 +17021,50 @@ none6:
 	VADDPD 128(BX), Z22, Z22
 	VADDPD 192(BX), Z23, Z23
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z20, (BX)
-	VMOVUPS Z21, 64(BX)
-	VMOVUPS Z22, 128(BX)
-	VMOVUPS Z23, 192(BX)
-	JMP     written
+fresh10:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none11
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z24
+	VADDPD  Z24, Z0, Z0
+	VADDPD  Z24, Z4, Z4
+	VADDPD  Z24, Z8, Z8
+	VADDPD  Z24, Z12, Z12
+	VADDPD  Z24, Z16, Z16
+	VADDPD  Z24, Z20, Z20
+	VMOVUPS 64(BX), Z24
+	VADDPD  Z24, Z1, Z1
+	VADDPD  Z24, Z5, Z5
+	VADDPD  Z24, Z9, Z9
+	VADDPD  Z24, Z13, Z13
+	VADDPD  Z24, Z17, Z17
+	VADDPD  Z24, Z21, Z21
+	VMOVUPS 128(BX), Z24
+	VADDPD  Z24, Z2, Z2
+	VADDPD  Z24, Z6, Z6
+	VADDPD  Z24, Z10, Z10
+	VADDPD  Z24, Z14, Z14
+	VADDPD  Z24, Z18, Z18
+	VADDPD  Z24, Z22, Z22
+	VMOVUPS 192(BX), Z24
+	VADDPD  Z24, Z3, Z3
+	VADDPD  Z24, Z7, Z7
+	VADDPD  Z24, Z11, Z11
+	VADDPD  Z24, Z15, Z15
+	VADDPD  Z24, Z19, Z19
+	VADDPD  Z24, Z23, Z23
 
-partial:
+none11:
+	JMP done9
+
+partial8:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store9
+	JEQ       fresh12
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -13389,7 +17102,159 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z24
 	VADDPD    Z24, Z23, Z23
 
-store9:
+fresh12:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none13
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z24
+	VADDPD    Z24, Z0, Z0
+	VADDPD    Z24, Z4, Z4
+	VADDPD    Z24, Z8, Z8
+	VADDPD    Z24, Z12, Z12
+	VADDPD    Z24, Z16, Z16
+	VADDPD    Z24, Z20, Z20
+	VMOVUPS   64(BX), Z24
+	VADDPD    Z24, Z1, Z1
+	VADDPD    Z24, Z5, Z5
+	VADDPD    Z24, Z9, Z9
+	VADDPD    Z24, Z13, Z13
+	VADDPD    Z24, Z17, Z17
+	VADDPD    Z24, Z21, Z21
+	VMOVUPS   128(BX), Z24
+	VADDPD    Z24, Z2, Z2
+	VADDPD    Z24, Z6, Z6
+	VADDPD    Z24, Z10, Z10
+	VADDPD    Z24, Z14, Z14
+	VADDPD    Z24, Z18, Z18
+	VADDPD    Z24, Z22, Z22
+	VMOVUPD.Z 192(BX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	VADDPD    Z24, Z7, Z7
+	VADDPD    Z24, Z11, Z11
+	VADDPD    Z24, Z15, Z15
+	VADDPD    Z24, Z19, Z19
+	VADDPD    Z24, Z23, Z23
+
+none13:
+done9:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none14
+	VXORPS       Z24, Z24, Z24
+	VBROADCASTSD tile_ceiling+0(AX), Z25
+	VCMPPD       $0x16, Z24, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z25, Z0
+	VCMPPD       $0x16, Z24, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z25, Z1
+	VCMPPD       $0x16, Z24, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z25, Z2
+	VCMPPD       $0x16, Z24, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z25, Z3
+	VCMPPD       $0x16, Z24, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z25, Z4
+	VCMPPD       $0x16, Z24, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z25, Z5
+	VCMPPD       $0x16, Z24, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z25, Z6
+	VCMPPD       $0x16, Z24, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z25, Z7
+	VCMPPD       $0x16, Z24, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z25, Z8
+	VCMPPD       $0x16, Z24, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z25, Z9
+	VCMPPD       $0x16, Z24, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z25, Z10
+	VCMPPD       $0x16, Z24, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z25, Z11
+	VCMPPD       $0x16, Z24, Z12, K1
+	VMOVUPD.Z    Z12, K1, Z12
+	VMINPD       Z12, Z25, Z12
+	VCMPPD       $0x16, Z24, Z13, K1
+	VMOVUPD.Z    Z13, K1, Z13
+	VMINPD       Z13, Z25, Z13
+	VCMPPD       $0x16, Z24, Z14, K1
+	VMOVUPD.Z    Z14, K1, Z14
+	VMINPD       Z14, Z25, Z14
+	VCMPPD       $0x16, Z24, Z15, K1
+	VMOVUPD.Z    Z15, K1, Z15
+	VMINPD       Z15, Z25, Z15
+	VCMPPD       $0x16, Z24, Z16, K1
+	VMOVUPD.Z    Z16, K1, Z16
+	VMINPD       Z16, Z25, Z16
+	VCMPPD       $0x16, Z24, Z17, K1
+	VMOVUPD.Z    Z17, K1, Z17
+	VMINPD       Z17, Z25, Z17
+	VCMPPD       $0x16, Z24, Z18, K1
+	VMOVUPD.Z    Z18, K1, Z18
+	VMINPD       Z18, Z25, Z18
+	VCMPPD       $0x16, Z24, Z19, K1
+	VMOVUPD.Z    Z19, K1, Z19
+	VMINPD       Z19, Z25, Z19
+	VCMPPD       $0x16, Z24, Z20, K1
+	VMOVUPD.Z    Z20, K1, Z20
+	VMINPD       Z20, Z25, Z20
+	VCMPPD       $0x16, Z24, Z21, K1
+	VMOVUPD.Z    Z21, K1, Z21
+	VMINPD       Z21, Z25, Z21
+	VCMPPD       $0x16, Z24, Z22, K1
+	VMOVUPD.Z    Z22, K1, Z22
+	VMINPD       Z22, Z25, Z22
+	VCMPPD       $0x16, Z24, Z23, K1
+	VMOVUPD.Z    Z23, K1, Z23
+	VMINPD       Z23, Z25, Z23
+
+none14:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial15
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z20, (BX)
+	VMOVUPS Z21, 64(BX)
+	VMOVUPS Z22, 128(BX)
+	VMOVUPS Z23, 192(BX)
+	JMP     done16
+
+partial15:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13421,11 +17286,12 @@ store9:
 	VMOVUPS Z22, 128(BX)
 	VMOVUPD Z23, K1, 192(BX)
 
-written:
+done16:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -13439,7 +17305,7 @@ written:
 
 // func avx512F64Tile1x8(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx512F64Tile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -13458,10 +17324,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -13579,9 +17447,9 @@ none4:
 	VADDPD Z8, Z6, Z6
 	VADDPD Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -13592,26 +17460,38 @@ none4:
 	VADDPD 384(BX), Z6, Z6
 	VADDPD 448(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	VMOVUPS Z4, 256(BX)
-	VMOVUPS Z5, 320(BX)
-	VMOVUPS Z6, 384(BX)
-	VMOVUPS Z7, 448(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPD  Z8, Z0, Z0
+	VMOVUPS 64(BX), Z8
+	VADDPD  Z8, Z1, Z1
+	VMOVUPS 128(BX), Z8
+	VADDPD  Z8, Z2, Z2
+	VMOVUPS 192(BX), Z8
+	VADDPD  Z8, Z3, Z3
+	VMOVUPS 256(BX), Z8
+	VADDPD  Z8, Z4, Z4
+	VMOVUPS 320(BX), Z8
+	VADDPD  Z8, Z5, Z5
+	VMOVUPS 384(BX), Z8
+	VADDPD  Z8, Z6, Z6
+	VMOVUPS 448(BX), Z8
+	VADDPD  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -13623,7 +17503,78 @@ partial:
 	VMOVUPD.Z 448(BX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPD    Z8, Z0, Z0
+	VMOVUPS   64(BX), Z8
+	VADDPD    Z8, Z1, Z1
+	VMOVUPS   128(BX), Z8
+	VADDPD    Z8, Z2, Z2
+	VMOVUPS   192(BX), Z8
+	VADDPD    Z8, Z3, Z3
+	VMOVUPS   256(BX), Z8
+	VADDPD    Z8, Z4, Z4
+	VMOVUPS   320(BX), Z8
+	VADDPD    Z8, Z5, Z5
+	VMOVUPS   384(BX), Z8
+	VADDPD    Z8, Z6, Z6
+	VMOVUPD.Z 448(BX), K1, Z8
+	VADDPD    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSD tile_ceiling+0(AX), Z9
+	VCMPPD       $0x16, Z8, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z9, Z0
+	VCMPPD       $0x16, Z8, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z9, Z1
+	VCMPPD       $0x16, Z8, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z9, Z2
+	VCMPPD       $0x16, Z8, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z9, Z3
+	VCMPPD       $0x16, Z8, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z9, Z4
+	VCMPPD       $0x16, Z8, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z9, Z5
+	VCMPPD       $0x16, Z8, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z9, Z6
+	VCMPPD       $0x16, Z8, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, 256(BX)
+	VMOVUPS Z5, 320(BX)
+	VMOVUPS Z6, 384(BX)
+	VMOVUPS Z7, 448(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13634,11 +17585,12 @@ store7:
 	VMOVUPS Z6, 384(BX)
 	VMOVUPD Z7, K1, 448(BX)
 
-written:
+done14:
 	IMUL3Q   $+2, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+512, DX
-	DECQ     40(SP)
+	ADDQ     $+512, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)

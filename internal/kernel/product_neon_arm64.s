@@ -14,98 +14,151 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V1.S4]
-	FMOVQ (R10), F2
+	VLD1R.P (R9)(R10), [V1.S4]
+	FMOVQ (R11), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
-	VLD1 (R9), V1.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	VLD1 (R9), V1.D[0]
-
-skip8:
+	FMOVQ (R9), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
-store6:
-	MOVD R5, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F0, (R9)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R9
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
-skip9:
-	TST $1, R8
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip10
-	FMOVS F0, (R9)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+	SUB $4, R10
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R10), V1.S[0]
 
 skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R10), V1.D[0]
+
+skip11:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R10), V1.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R10), V1.D[0]
+
+skip14:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	B   done17
+
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F0, (R10)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -128,110 +181,172 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V2.S4]
-	FMOVQ (R10), F3
+	VLD1R.P (R9)(R10), [V2.S4]
+	FMOVQ (R11), F3
 	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	FMOVQ 16(R10), F3
+	FMOVQ 16(R11), F3
 	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 16(R8), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
-	VLD1 (R9), V2.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R9), V2.D[0]
-
-skip8:
+	FMOVQ 16(R9), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F1, (R9)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R9
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R9), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-skip9:
-	TST $1, R8
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip10
-	FMOVS F1, (R9)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $4, R10
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R10), V2.S[0]
 
 skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+
+skip11:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	FMOVQ (R10), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R10), V2.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+
+skip14:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD $0x4ea3f400 // fmin v0.4s, v0.4s, v3.4s
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	B   done17
+
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -254,38 +369,39 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V3.S4]
-	FMOVQ (R10), F4
+	VLD1R.P (R9)(R10), [V3.S4]
+	FMOVQ (R11), F4
 	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
-	FMOVQ 16(R10), F4
+	FMOVQ 16(R11), F4
 	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
-	FMOVQ 32(R10), F4
+	FMOVQ 32(R11), F4
 	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
@@ -293,81 +409,150 @@ none3:
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	FMOVQ 16(R8), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	FMOVQ 32(R8), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	FMOVQ 16(R9), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R9), V3.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R9), V3.D[0]
-
-skip8:
+	FMOVQ 32(R9), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R9), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R9), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R10), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+
+skip11:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	FMOVQ (R10), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R10), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+
+skip14:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20e465 // fcmge v5.4s, v3.4s, v0.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x6e21e465 // fcmge v5.4s, v3.4s, v1.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F2, (R9)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R9
+	FMOVQ F2, 32(R9)
+	B   done17
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F2, (R9)
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F2, (R10)
 	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -390,41 +575,42 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V4.S4]
-	FMOVQ (R10), F5
+	VLD1R.P (R9)(R10), [V4.S4]
+	FMOVQ (R11), F5
 	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ 16(R10), F5
+	FMOVQ 16(R11), F5
 	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ 32(R10), F5
+	FMOVQ 32(R11), F5
 	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	FMOVQ 48(R10), F5
+	FMOVQ 48(R11), F5
 	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
@@ -433,35 +619,12 @@ none3:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -469,51 +632,151 @@ partial:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	FMOVQ 32(R9), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip8:
+	FMOVQ 48(R9), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R9), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R10), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R10), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip11:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R10), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R10), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip14:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
+	FMOVQ F3, 48(R9)
+	B   done17
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F3, (R9)
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F3, (R10)
 	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -536,154 +799,213 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F2
-	VLD1R.P (R8)(R9), [V3.S4]
+	FMOVQ (R12), F2
+	VLD1R.P (R9)(R10), [V3.S4]
 	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
-	VLD1R.P (R10)(R9), [V3.S4]
+	VLD1R.P (R11)(R10), [V3.S4]
 	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R11), V2.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+
+skip11:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e402 // movi v2.2d, #0x0
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip12
 	SUB $4, R10
 	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
 	VLD1 (R10), V2.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip12:
+	TST $2, R9
+	BEQ skip13
 	SUB $8, R10
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	VLD1 (R10), V2.D[0]
 
-skip8:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
-	VLD1 (R9), V2.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R9), V2.D[0]
-
-skip10:
+skip13:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-store6:
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none14
+	MOVD R7, R10
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R10), V2.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+
+skip16:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+none14:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none17
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD $0x4ea3f400 // fmin v0.4s, v0.4s, v3.4s
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+
+none17:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial18
 	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip12:
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F1, (R9)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R9
+	FMOVQ F1, (R9)
+	B   done19
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F1, (R9)
+partial18:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip20
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
+
+skip20:
+	TST $1, R9
+	BEQ skip21
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip21:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip22
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F1, (R10)
 	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip23:
+done19:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -706,48 +1028,49 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F4
-	FMOVQ 16(R11), F5
-	VLD1R.P (R8)(R9), [V6.S4]
+	FMOVQ (R12), F4
+	FMOVQ 16(R12), F5
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x4e24ccc0 // fmla v0.4s, v6.4s, v4.4s
 	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x4e24ccc2 // fmla v2.4s, v6.4s, v4.4s
 	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -756,125 +1079,198 @@ none3:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $16, R9, R10
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip11:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R10, R10
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip12
 	SUB $4, R10
 	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
 	VLD1 (R10), V4.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip12:
+	TST $2, R9
+	BEQ skip13
 	SUB $8, R10
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 	VLD1 (R10), V4.D[0]
 
-skip8:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip10:
+skip13:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-store6:
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none14
+	MOVD R7, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip16:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none14:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none17
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none17:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial18
 	MOVD R5, R9
 	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip12:
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
+	FMOVQ F3, 16(R9)
+	B   done19
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F3, (R9)
+partial18:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip20
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip20:
+	TST $1, R9
+	BEQ skip21
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip21:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip22
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F3, (R10)
 	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip23:
+done19:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -897,53 +1293,54 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F6
-	FMOVQ 16(R11), F7
-	FMOVQ 32(R11), F8
-	VLD1R.P (R8)(R9), [V9.S4]
+	FMOVQ (R12), F6
+	FMOVQ 16(R12), F7
+	FMOVQ 32(R12), F8
+	VLD1R.P (R9)(R10), [V9.S4]
 	WORD $0x4e26cd20 // fmla v0.4s, v9.4s, v6.4s
 	WORD $0x4e27cd21 // fmla v1.4s, v9.4s, v7.4s
 	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
-	VLD1R.P (R10)(R9), [V9.S4]
+	VLD1R.P (R11)(R10), [V9.S4]
 	WORD $0x4e26cd23 // fmla v3.4s, v9.4s, v6.4s
 	WORD $0x4e27cd24 // fmla v4.4s, v9.4s, v7.4s
 	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -954,137 +1351,224 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 32(R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 32(R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	FMOVQ 16(R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R9), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R9), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R9), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R10), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $32, R9, R10
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip11:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R10), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R10, R10
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip12
 	SUB $4, R10
 	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
 	VLD1 (R10), V6.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip12:
+	TST $2, R9
+	BEQ skip13
 	SUB $8, R10
 	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
 	VLD1 (R10), V6.D[0]
 
-skip8:
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R9), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip10:
+skip13:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none14
+	MOVD R7, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R10), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip16:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none14:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none17
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.S4]
+	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ea7f400 // fmin v0.4s, v0.4s, v7.4s
+	WORD $0x6e21e4c8 // fcmge v8.4s, v6.4s, v1.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x6e22e4c8 // fcmge v8.4s, v6.4s, v2.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ea7f442 // fmin v2.4s, v2.4s, v7.4s
+	WORD $0x6e23e4c8 // fcmge v8.4s, v6.4s, v3.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
+	WORD $0x6e24e4c8 // fcmge v8.4s, v6.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
+	WORD $0x6e25e4c6 // fcmge v6.4s, v6.4s, v5.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
+
+none17:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial18
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip12:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVQ F5, 32(R9)
+	B   done19
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F5, (R9)
+partial18:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip20
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip20:
+	TST $1, R9
+	BEQ skip21
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip21:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip22
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F5, (R10)
 	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip23:
+done19:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -1107,29 +1591,30 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -1138,27 +1623,27 @@ across2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F8
-	FMOVQ 16(R11), F9
-	FMOVQ 32(R11), F10
-	FMOVQ 48(R11), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R12), F8
+	FMOVQ 16(R12), F9
+	FMOVQ 32(R12), F10
+	FMOVQ 48(R12), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x4e28cd80 // fmla v0.4s, v12.4s, v8.4s
 	WORD $0x4e29cd81 // fmla v1.4s, v12.4s, v9.4s
 	WORD $0x4e2acd82 // fmla v2.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x4e28cd84 // fmla v4.4s, v12.4s, v8.4s
 	WORD $0x4e29cd85 // fmla v5.4s, v12.4s, v9.4s
 	WORD $0x4e2acd86 // fmla v6.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd87 // fmla v7.4s, v12.4s, v11.4s
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -1171,51 +1656,12 @@ none3:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -1223,24 +1669,7 @@ partial:
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
 	FMOVQ 32(R9), F8
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip8:
+	FMOVQ 48(R9), F8
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -1250,70 +1679,227 @@ skip8:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	FMOVQ 32(R9), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip10:
+	FMOVQ 48(R9), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R9), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip11:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip13:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none14
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip16:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none14:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none17
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x6e21e50a // fcmge v10.4s, v8.4s, v1.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x6e22e50a // fcmge v10.4s, v8.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x6e23e50a // fcmge v10.4s, v8.4s, v3.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x6e24e50a // fcmge v10.4s, v8.4s, v4.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x6e25e50a // fcmge v10.4s, v8.4s, v5.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x6e26e50a // fcmge v10.4s, v8.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x6e27e508 // fcmge v8.4s, v8.4s, v7.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+
+none17:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial18
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip12:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
+	FMOVQ F7, 48(R9)
+	B   done19
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F7, (R9)
+partial18:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip20
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip20:
+	TST $1, R9
+	BEQ skip21
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip21:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip22
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F7, (R10)
 	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip23:
+done19:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -1336,53 +1922,54 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F3
-	VLD1R.P (R8)(R9), [V4.S4]
+	FMOVQ (R13), F3
+	VLD1R.P (R9)(R10), [V4.S4]
 	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
-	VLD1R.P (R11)(R9), [V4.S4]
+	VLD1R.P (R12)(R10), [V4.S4]
 	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
-	VLD1R.P (R10)(R9), [V4.S4]
+	VLD1R.P (R11)(R10), [V4.S4]
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -1390,155 +1977,219 @@ none3:
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R10), V3.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R10), V3.D[0]
-
-skip8:
+	FMOVQ (R9), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R11), V3.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R11), V3.D[0]
+
+skip11:
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R11), V3.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R11), V3.D[0]
+
+skip13:
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip14
 	SUB $4, R10
 	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
 	VLD1 (R10), V3.S[0]
 
-skip9:
-	TST $2, R8
-	BEQ skip10
+skip14:
+	TST $2, R9
+	BEQ skip15
 	SUB $8, R10
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	VLD1 (R10), V3.D[0]
 
-skip10:
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R9), V3.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R9), V3.D[0]
-
-skip12:
+skip15:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip14:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none16
+	MOVD R7, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip17
-	FMOVD F2, (R9)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R9
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
 
 skip17:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip18
-	FMOVS F2, (R9)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
 
 skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+none16:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none19
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20e465 // fcmge v5.4s, v3.4s, v0.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x6e21e465 // fcmge v5.4s, v3.4s, v1.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+
+none19:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial20
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	B   done21
+
+partial20:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip22
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip23:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip26
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip27:
+done21:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -1561,60 +2212,61 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F6
-	FMOVQ 16(R12), F7
-	VLD1R.P (R8)(R9), [V8.S4]
+	FMOVQ (R13), F6
+	FMOVQ 16(R13), F7
+	VLD1R.P (R9)(R10), [V8.S4]
 	WORD $0x4e26cd00 // fmla v0.4s, v8.4s, v6.4s
 	WORD $0x4e27cd01 // fmla v1.4s, v8.4s, v7.4s
-	VLD1R.P (R11)(R9), [V8.S4]
+	VLD1R.P (R12)(R10), [V8.S4]
 	WORD $0x4e26cd02 // fmla v2.4s, v8.4s, v6.4s
 	WORD $0x4e27cd03 // fmla v3.4s, v8.4s, v7.4s
-	VLD1R.P (R10)(R9), [V8.S4]
+	VLD1R.P (R11)(R10), [V8.S4]
 	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
 	WORD $0x4e27cd05 // fmla v5.4s, v8.4s, v7.4s
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -1625,175 +2277,260 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip8:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip10:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip12:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip11:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip12:
+	TST $2, R9
 	BEQ skip13
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
 
 skip13:
-	TST $1, R8
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip14
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
 
 skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip15:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none16
+	MOVD R7, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip18:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none16:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none19
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.S4]
+	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ea7f400 // fmin v0.4s, v0.4s, v7.4s
+	WORD $0x6e21e4c8 // fcmge v8.4s, v6.4s, v1.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x6e22e4c8 // fcmge v8.4s, v6.4s, v2.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ea7f442 // fmin v2.4s, v2.4s, v7.4s
+	WORD $0x6e23e4c8 // fcmge v8.4s, v6.4s, v3.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
+	WORD $0x6e24e4c8 // fcmge v8.4s, v6.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
+	WORD $0x6e25e4c6 // fcmge v6.4s, v6.4s, v5.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
+
+none19:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial20
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip16:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip17
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVQ F5, 16(R9)
+	B   done21
 
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F5, (R9)
+partial20:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip22
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip23:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip26
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F5, (R10)
 	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
 
-skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip27:
+done21:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -1816,36 +2553,37 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -1855,28 +2593,28 @@ across2:
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F9
-	FMOVQ 16(R12), F10
-	FMOVQ 32(R12), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R13), F9
+	FMOVQ 16(R13), F10
+	FMOVQ 32(R13), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x4e29cd80 // fmla v0.4s, v12.4s, v9.4s
 	WORD $0x4e2acd81 // fmla v1.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd82 // fmla v2.4s, v12.4s, v11.4s
-	VLD1R.P (R11)(R9), [V12.S4]
+	VLD1R.P (R12)(R10), [V12.S4]
 	WORD $0x4e29cd83 // fmla v3.4s, v12.4s, v9.4s
 	WORD $0x4e2acd84 // fmla v4.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd85 // fmla v5.4s, v12.4s, v11.4s
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x4e29cd86 // fmla v6.4s, v12.4s, v9.4s
 	WORD $0x4e2acd87 // fmla v7.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd88 // fmla v8.4s, v12.4s, v11.4s
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -1890,81 +2628,18 @@ none3:
 	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F9
 	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R10), V9.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R10), V9.D[0]
-
-skip8:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -1972,24 +2647,7 @@ skip8:
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R10), V9.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R10), V9.D[0]
-
-skip10:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -1997,86 +2655,271 @@ skip10:
 	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R9), V9.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R9), V9.D[0]
-
-skip12:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R9), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 32(R9), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R11), V9.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R11), V9.D[0]
+
+skip11:
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R11), V9.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R11), V9.D[0]
+
+skip13:
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R10
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R10), V9.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+
+skip15:
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none16
+	MOVD R7, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R10
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R10), V9.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+
+skip18:
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+none16:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none19
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	VLD1R (R0), [V10.S4]
+	WORD $0x6e20e52b // fcmge v11.4s, v9.4s, v0.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
+	WORD $0x4eaaf400 // fmin v0.4s, v0.4s, v10.4s
+	WORD $0x6e21e52b // fcmge v11.4s, v9.4s, v1.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e211d61 // and v1.16b, v11.16b, v1.16b
+	WORD $0x4eaaf421 // fmin v1.4s, v1.4s, v10.4s
+	WORD $0x6e22e52b // fcmge v11.4s, v9.4s, v2.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e221d62 // and v2.16b, v11.16b, v2.16b
+	WORD $0x4eaaf442 // fmin v2.4s, v2.4s, v10.4s
+	WORD $0x6e23e52b // fcmge v11.4s, v9.4s, v3.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e231d63 // and v3.16b, v11.16b, v3.16b
+	WORD $0x4eaaf463 // fmin v3.4s, v3.4s, v10.4s
+	WORD $0x6e24e52b // fcmge v11.4s, v9.4s, v4.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e241d64 // and v4.16b, v11.16b, v4.16b
+	WORD $0x4eaaf484 // fmin v4.4s, v4.4s, v10.4s
+	WORD $0x6e25e52b // fcmge v11.4s, v9.4s, v5.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e251d65 // and v5.16b, v11.16b, v5.16b
+	WORD $0x4eaaf4a5 // fmin v5.4s, v5.4s, v10.4s
+	WORD $0x6e26e52b // fcmge v11.4s, v9.4s, v6.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e261d66 // and v6.16b, v11.16b, v6.16b
+	WORD $0x4eaaf4c6 // fmin v6.4s, v6.4s, v10.4s
+	WORD $0x6e27e52b // fcmge v11.4s, v9.4s, v7.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
+	WORD $0x4eaaf4e7 // fmin v7.4s, v7.4s, v10.4s
+	WORD $0x6e28e529 // fcmge v9.4s, v9.4s, v8.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e281d28 // and v8.16b, v9.16b, v8.16b
+	WORD $0x4eaaf508 // fmin v8.4s, v8.4s, v10.4s
+
+none19:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial20
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip14:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip16:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip17
-	FMOVD F8, (R9)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R9
+	FMOVQ F8, 32(R9)
+	B   done21
 
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F8, (R9)
+partial20:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip22
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip23:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip26
+	FMOVD F8, (R10)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R10
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F8, (R10)
 	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
 
-skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip27:
+done21:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -2099,951 +2942,35 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	WORD $0x6f00e40b // movi v11.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
-	BEQ none3
-
-single4:
-	FMOVQ (R12), F12
-	FMOVQ 16(R12), F13
-	FMOVQ 32(R12), F14
-	FMOVQ 48(R12), F15
-	VLD1R.P (R8)(R9), [V16.S4]
-	WORD $0x4e2cce00 // fmla v0.4s, v16.4s, v12.4s
-	WORD $0x4e2dce01 // fmla v1.4s, v16.4s, v13.4s
-	WORD $0x4e2ece02 // fmla v2.4s, v16.4s, v14.4s
-	WORD $0x4e2fce03 // fmla v3.4s, v16.4s, v15.4s
-	VLD1R.P (R11)(R9), [V16.S4]
-	WORD $0x4e2cce04 // fmla v4.4s, v16.4s, v12.4s
-	WORD $0x4e2dce05 // fmla v5.4s, v16.4s, v13.4s
-	WORD $0x4e2ece06 // fmla v6.4s, v16.4s, v14.4s
-	WORD $0x4e2fce07 // fmla v7.4s, v16.4s, v15.4s
-	VLD1R.P (R10)(R9), [V16.S4]
-	WORD $0x4e2cce08 // fmla v8.4s, v16.4s, v12.4s
-	WORD $0x4e2dce09 // fmla v9.4s, v16.4s, v13.4s
-	WORD $0x4e2ece0a // fmla v10.4s, v16.4s, v14.4s
-	WORD $0x4e2fce0b // fmla v11.4s, v16.4s, v15.4s
-	ADD R13, R12
-	SUBS $1, R14
-	BNE single4
-
-none3:
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip10:
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-
-skip12:
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	FMOVQ F1, 16(R9)
-	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip14:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F4, (R9)
-	FMOVQ F5, 16(R9)
-	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F8, (R9)
-	FMOVQ F9, 16(R9)
-	FMOVQ F10, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip17
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F11, (R9)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $64, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $3, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $3, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonF32Tile4x1(t *struct{})
-TEXT ·neonF32Tile4x1(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
-	BEQ none3
-
-single4:
-	FMOVQ (R13), F4
-	VLD1R.P (R8)(R9), [V5.S4]
-	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	VLD1R.P (R11)(R9), [V5.S4]
-	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	VLD1R.P (R12)(R9), [V5.S4]
-	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
-	VLD1R.P (R10)(R9), [V5.S4]
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	ADD R14, R13
-	SUBS $1, R15
-	BNE single4
-
-none3:
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip8:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip10:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip12:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip14:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip18:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F3, (R9)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $16, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonF32Tile4x2(t *struct{})
-TEXT ·neonF32Tile4x2(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
-	BEQ none3
-
-single4:
-	FMOVQ (R13), F8
-	FMOVQ 16(R13), F9
-	VLD1R.P (R8)(R9), [V10.S4]
-	WORD $0x4e28cd40 // fmla v0.4s, v10.4s, v8.4s
-	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
-	VLD1R.P (R11)(R9), [V10.S4]
-	WORD $0x4e28cd42 // fmla v2.4s, v10.4s, v8.4s
-	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
-	VLD1R.P (R12)(R9), [V10.S4]
-	WORD $0x4e28cd44 // fmla v4.4s, v10.4s, v8.4s
-	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
-	VLD1R.P (R10)(R9), [V10.S4]
-	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
-	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
-	ADD R14, R13
-	SUBS $1, R15
-	BNE single4
-
-none3:
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip8:
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip10:
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip12:
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip14:
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip18:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F6, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F7, (R9)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $32, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonF32Tile4x3(t *struct{})
-TEXT ·neonF32Tile4x3(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
 	MOVD R4, R13
 	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -3066,22 +2993,22 @@ single4:
 	FMOVQ (R13), F12
 	FMOVQ 16(R13), F13
 	FMOVQ 32(R13), F14
-	VLD1R.P (R8)(R9), [V15.S4]
-	WORD $0x4e2ccde0 // fmla v0.4s, v15.4s, v12.4s
-	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
-	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
-	VLD1R.P (R11)(R9), [V15.S4]
-	WORD $0x4e2ccde3 // fmla v3.4s, v15.4s, v12.4s
-	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
-	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
-	VLD1R.P (R12)(R9), [V15.S4]
-	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
-	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
-	WORD $0x4e2ecde8 // fmla v8.4s, v15.4s, v14.4s
-	VLD1R.P (R10)(R9), [V15.S4]
-	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
-	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
-	WORD $0x4e2ecdeb // fmla v11.4s, v15.4s, v14.4s
+	FMOVQ 48(R13), F15
+	VLD1R.P (R9)(R10), [V16.S4]
+	WORD $0x4e2cce00 // fmla v0.4s, v16.4s, v12.4s
+	WORD $0x4e2dce01 // fmla v1.4s, v16.4s, v13.4s
+	WORD $0x4e2ece02 // fmla v2.4s, v16.4s, v14.4s
+	WORD $0x4e2fce03 // fmla v3.4s, v16.4s, v15.4s
+	VLD1R.P (R12)(R10), [V16.S4]
+	WORD $0x4e2cce04 // fmla v4.4s, v16.4s, v12.4s
+	WORD $0x4e2dce05 // fmla v5.4s, v16.4s, v13.4s
+	WORD $0x4e2ece06 // fmla v6.4s, v16.4s, v14.4s
+	WORD $0x4e2fce07 // fmla v7.4s, v16.4s, v15.4s
+	VLD1R.P (R11)(R10), [V16.S4]
+	WORD $0x4e2cce08 // fmla v8.4s, v16.4s, v12.4s
+	WORD $0x4e2dce09 // fmla v9.4s, v16.4s, v13.4s
+	WORD $0x4e2ece0a // fmla v10.4s, v16.4s, v14.4s
+	WORD $0x4e2fce0b // fmla v11.4s, v16.4s, v15.4s
 	ADD R14, R13
 	SUBS $1, R15
 	BNE single4
@@ -3100,249 +3027,1584 @@ none3:
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	FMOVQ 16(R9), F12
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
+	FMOVQ 32(R9), F12
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
+	FMOVQ 48(R9), F12
 	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	FMOVQ 16(R9), F12
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip10:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
+	FMOVQ 32(R9), F12
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R9), F12
+	FMOVQ 48(R9), F12
 	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip12:
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	FMOVQ 16(R9), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R9), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-
-skip14:
+	FMOVQ 48(R9), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 48(R9), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip11:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip13:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip15:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none16
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip18:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none16:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none19
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.S4]
+	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eadf400 // fmin v0.4s, v0.4s, v13.4s
+	WORD $0x6e21e58e // fcmge v14.4s, v12.4s, v1.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eadf421 // fmin v1.4s, v1.4s, v13.4s
+	WORD $0x6e22e58e // fcmge v14.4s, v12.4s, v2.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eadf442 // fmin v2.4s, v2.4s, v13.4s
+	WORD $0x6e23e58e // fcmge v14.4s, v12.4s, v3.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eadf463 // fmin v3.4s, v3.4s, v13.4s
+	WORD $0x6e24e58e // fcmge v14.4s, v12.4s, v4.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eadf484 // fmin v4.4s, v4.4s, v13.4s
+	WORD $0x6e25e58e // fcmge v14.4s, v12.4s, v5.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
+	WORD $0x6e26e58e // fcmge v14.4s, v12.4s, v6.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eadf4c6 // fmin v6.4s, v6.4s, v13.4s
+	WORD $0x6e27e58e // fcmge v14.4s, v12.4s, v7.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eadf4e7 // fmin v7.4s, v7.4s, v13.4s
+	WORD $0x6e28e58e // fcmge v14.4s, v12.4s, v8.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eadf508 // fmin v8.4s, v8.4s, v13.4s
+	WORD $0x6e29e58e // fcmge v14.4s, v12.4s, v9.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
+	WORD $0x6e2ae58e // fcmge v14.4s, v12.4s, v10.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eadf54a // fmin v10.4s, v10.4s, v13.4s
+	WORD $0x6e2be58c // fcmge v12.4s, v12.4s, v11.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eadf56b // fmin v11.4s, v11.4s, v13.4s
+
+none19:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial20
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	B   done21
+
+partial20:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip22
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip23:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip26
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
 	ADD $8, R10
 
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip27:
+done21:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $64, R5
+	ADD $64, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonF32Tile4x1(t *struct{})
+TEXT ·neonF32Tile4x1(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F4
+	VLD1R.P (R9)(R10), [V5.S4]
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	VLD1R.P (R12)(R10), [V5.S4]
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	VLD1R.P (R13)(R10), [V5.S4]
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	VLD1R.P (R11)(R10), [V5.S4]
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip11:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip13:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
 skip15:
-	TST $1, R8
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip16
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
 
 skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip17:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none18
+	MOVD R7, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip19:
+	TST $2, R9
+	BEQ skip20
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip20:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none18:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none21
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none21:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial22
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
-	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	B   done23
+
+partial22:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip26
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip30
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R10
 
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip18:
+skip31:
+done23:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $16, R5
+	ADD $16, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonF32Tile4x2(t *struct{})
+TEXT ·neonF32Tile4x2(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F8
+	FMOVQ 16(R14), F9
+	VLD1R.P (R9)(R10), [V10.S4]
+	WORD $0x4e28cd40 // fmla v0.4s, v10.4s, v8.4s
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	VLD1R.P (R12)(R10), [V10.S4]
+	WORD $0x4e28cd42 // fmla v2.4s, v10.4s, v8.4s
+	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	VLD1R.P (R13)(R10), [V10.S4]
+	WORD $0x4e28cd44 // fmla v4.4s, v10.4s, v8.4s
+	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	VLD1R.P (R11)(R10), [V10.S4]
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip11:
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip13:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip15:
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip17:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none18
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip19:
+	TST $2, R9
+	BEQ skip20
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip20:
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none18:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none21
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x6e21e50a // fcmge v10.4s, v8.4s, v1.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x6e22e50a // fcmge v10.4s, v8.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x6e23e50a // fcmge v10.4s, v8.4s, v3.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x6e24e50a // fcmge v10.4s, v8.4s, v4.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x6e25e50a // fcmge v10.4s, v8.4s, v5.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x6e26e50a // fcmge v10.4s, v8.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x6e27e508 // fcmge v8.4s, v8.4s, v7.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+
+none21:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial22
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	FMOVQ F3, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	B   done23
+
+partial22:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip26
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip30
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
 	ADD $8, R10
 
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip31:
+done23:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $32, R5
+	ADD $32, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonF32Tile4x3(t *struct{})
+TEXT ·neonF32Tile4x3(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F12
+	FMOVQ 16(R14), F13
+	FMOVQ 32(R14), F14
+	VLD1R.P (R9)(R10), [V15.S4]
+	WORD $0x4e2ccde0 // fmla v0.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
+	VLD1R.P (R12)(R10), [V15.S4]
+	WORD $0x4e2ccde3 // fmla v3.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	VLD1R.P (R13)(R10), [V15.S4]
+	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde8 // fmla v8.4s, v15.4s, v14.4s
+	VLD1R.P (R11)(R10), [V15.S4]
+	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
+	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
+	WORD $0x4e2ecdeb // fmla v11.4s, v15.4s, v14.4s
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip11:
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip13:
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip15:
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip17:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none18
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
 skip19:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip20
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
 
 skip20:
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none18:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none21
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.S4]
+	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eadf400 // fmin v0.4s, v0.4s, v13.4s
+	WORD $0x6e21e58e // fcmge v14.4s, v12.4s, v1.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eadf421 // fmin v1.4s, v1.4s, v13.4s
+	WORD $0x6e22e58e // fcmge v14.4s, v12.4s, v2.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eadf442 // fmin v2.4s, v2.4s, v13.4s
+	WORD $0x6e23e58e // fcmge v14.4s, v12.4s, v3.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eadf463 // fmin v3.4s, v3.4s, v13.4s
+	WORD $0x6e24e58e // fcmge v14.4s, v12.4s, v4.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eadf484 // fmin v4.4s, v4.4s, v13.4s
+	WORD $0x6e25e58e // fcmge v14.4s, v12.4s, v5.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
+	WORD $0x6e26e58e // fcmge v14.4s, v12.4s, v6.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eadf4c6 // fmin v6.4s, v6.4s, v13.4s
+	WORD $0x6e27e58e // fcmge v14.4s, v12.4s, v7.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eadf4e7 // fmin v7.4s, v7.4s, v13.4s
+	WORD $0x6e28e58e // fcmge v14.4s, v12.4s, v8.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eadf508 // fmin v8.4s, v8.4s, v13.4s
+	WORD $0x6e29e58e // fcmge v14.4s, v12.4s, v9.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
+	WORD $0x6e2ae58e // fcmge v14.4s, v12.4s, v10.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eadf54a // fmin v10.4s, v10.4s, v13.4s
+	WORD $0x6e2be58c // fcmge v12.4s, v12.4s, v11.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eadf56b // fmin v11.4s, v11.4s, v13.4s
+
+none21:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial22
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F5, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
+	FMOVQ F11, 32(R9)
+	B   done23
 
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F11, (R9)
+partial22:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip26
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip30
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F11, (R10)
 	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
 
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip31:
+done23:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $4, R5
@@ -3365,43 +4627,44 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -3418,37 +4681,37 @@ across2:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
 	BEQ none3
 
 single4:
-	FMOVQ (R13), F16
-	FMOVQ 16(R13), F17
-	FMOVQ 32(R13), F18
-	FMOVQ 48(R13), F19
-	VLD1R.P (R8)(R9), [V20.S4]
+	FMOVQ (R14), F16
+	FMOVQ 16(R14), F17
+	FMOVQ 32(R14), F18
+	FMOVQ 48(R14), F19
+	VLD1R.P (R9)(R10), [V20.S4]
 	WORD $0x4e30ce80 // fmla v0.4s, v20.4s, v16.4s
 	WORD $0x4e31ce81 // fmla v1.4s, v20.4s, v17.4s
 	WORD $0x4e32ce82 // fmla v2.4s, v20.4s, v18.4s
 	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
-	VLD1R.P (R11)(R9), [V20.S4]
+	VLD1R.P (R12)(R10), [V20.S4]
 	WORD $0x4e30ce84 // fmla v4.4s, v20.4s, v16.4s
 	WORD $0x4e31ce85 // fmla v5.4s, v20.4s, v17.4s
 	WORD $0x4e32ce86 // fmla v6.4s, v20.4s, v18.4s
 	WORD $0x4e33ce87 // fmla v7.4s, v20.4s, v19.4s
-	VLD1R.P (R12)(R9), [V20.S4]
+	VLD1R.P (R13)(R10), [V20.S4]
 	WORD $0x4e30ce88 // fmla v8.4s, v20.4s, v16.4s
 	WORD $0x4e31ce89 // fmla v9.4s, v20.4s, v17.4s
 	WORD $0x4e32ce8a // fmla v10.4s, v20.4s, v18.4s
 	WORD $0x4e33ce8b // fmla v11.4s, v20.4s, v19.4s
-	VLD1R.P (R10)(R9), [V20.S4]
+	VLD1R.P (R11)(R10), [V20.S4]
 	WORD $0x4e30ce8c // fmla v12.4s, v20.4s, v16.4s
 	WORD $0x4e31ce8d // fmla v13.4s, v20.4s, v17.4s
 	WORD $0x4e32ce8e // fmla v14.4s, v20.4s, v18.4s
 	WORD $0x4e33ce8f // fmla v15.4s, v20.4s, v19.4s
-	ADD R14, R13
-	SUBS $1, R15
+	ADD R15, R14
+	SUBS $1, R19
 	BNE single4
 
 none3:
@@ -3469,83 +4732,12 @@ none3:
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F16
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
@@ -3553,24 +4745,7 @@ partial:
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip8:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -3580,24 +4755,7 @@ skip8:
 	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip10:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -3607,24 +4765,7 @@ skip10:
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip12:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -3634,108 +4775,379 @@ skip12:
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R9), V16.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R9), V16.D[0]
-
-skip14:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R9), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R9), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 48(R9), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip11:
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip13:
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip15:
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R10
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R10), V16.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+
+skip17:
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none18
+	MOVD R7, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R10), V16.S[0]
+
+skip19:
+	TST $2, R9
+	BEQ skip20
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+
+skip20:
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+
+none18:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none21
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	VLD1R (R0), [V17.S4]
+	WORD $0x6e20e612 // fcmge v18.4s, v16.4s, v0.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
+	WORD $0x4eb1f400 // fmin v0.4s, v0.4s, v17.4s
+	WORD $0x6e21e612 // fcmge v18.4s, v16.4s, v1.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e211e41 // and v1.16b, v18.16b, v1.16b
+	WORD $0x4eb1f421 // fmin v1.4s, v1.4s, v17.4s
+	WORD $0x6e22e612 // fcmge v18.4s, v16.4s, v2.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e221e42 // and v2.16b, v18.16b, v2.16b
+	WORD $0x4eb1f442 // fmin v2.4s, v2.4s, v17.4s
+	WORD $0x6e23e612 // fcmge v18.4s, v16.4s, v3.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e231e43 // and v3.16b, v18.16b, v3.16b
+	WORD $0x4eb1f463 // fmin v3.4s, v3.4s, v17.4s
+	WORD $0x6e24e612 // fcmge v18.4s, v16.4s, v4.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e241e44 // and v4.16b, v18.16b, v4.16b
+	WORD $0x4eb1f484 // fmin v4.4s, v4.4s, v17.4s
+	WORD $0x6e25e612 // fcmge v18.4s, v16.4s, v5.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e251e45 // and v5.16b, v18.16b, v5.16b
+	WORD $0x4eb1f4a5 // fmin v5.4s, v5.4s, v17.4s
+	WORD $0x6e26e612 // fcmge v18.4s, v16.4s, v6.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
+	WORD $0x4eb1f4c6 // fmin v6.4s, v6.4s, v17.4s
+	WORD $0x6e27e612 // fcmge v18.4s, v16.4s, v7.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e271e47 // and v7.16b, v18.16b, v7.16b
+	WORD $0x4eb1f4e7 // fmin v7.4s, v7.4s, v17.4s
+	WORD $0x6e28e612 // fcmge v18.4s, v16.4s, v8.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e281e48 // and v8.16b, v18.16b, v8.16b
+	WORD $0x4eb1f508 // fmin v8.4s, v8.4s, v17.4s
+	WORD $0x6e29e612 // fcmge v18.4s, v16.4s, v9.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e291e49 // and v9.16b, v18.16b, v9.16b
+	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
+	WORD $0x6e2ae612 // fcmge v18.4s, v16.4s, v10.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2a1e4a // and v10.16b, v18.16b, v10.16b
+	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
+	WORD $0x6e2be612 // fcmge v18.4s, v16.4s, v11.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2b1e4b // and v11.16b, v18.16b, v11.16b
+	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
+	WORD $0x6e2ce612 // fcmge v18.4s, v16.4s, v12.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2c1e4c // and v12.16b, v18.16b, v12.16b
+	WORD $0x4eb1f58c // fmin v12.4s, v12.4s, v17.4s
+	WORD $0x6e2de612 // fcmge v18.4s, v16.4s, v13.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2d1e4d // and v13.16b, v18.16b, v13.16b
+	WORD $0x4eb1f5ad // fmin v13.4s, v13.4s, v17.4s
+	WORD $0x6e2ee612 // fcmge v18.4s, v16.4s, v14.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2e1e4e // and v14.16b, v18.16b, v14.16b
+	WORD $0x4eb1f5ce // fmin v14.4s, v14.4s, v17.4s
+	WORD $0x6e2fe610 // fcmge v16.4s, v16.4s, v15.4s
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e2f1e0f // and v15.16b, v16.16b, v15.16b
+	WORD $0x4eb1f5ef // fmin v15.4s, v15.4s, v17.4s
+
+none21:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial22
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip16:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip18:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip20:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F15, (R9)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R9
+	FMOVQ F15, 48(R9)
+	B   done23
 
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F15, (R9)
+partial22:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip26
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip30
+	FMOVD F15, (R10)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R10
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F15, (R10)
 	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
 
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip31:
+done23:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $4, R5
@@ -3758,73 +5170,74 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F5
-	VLD1R.P (R8)(R9), [V6.S4]
+	FMOVQ (R15), F5
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
-	VLD1R.P (R11)(R9), [V6.S4]
+	VLD1R.P (R12)(R10), [V6.S4]
 	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
-	VLD1R.P (R12)(R9), [V6.S4]
+	VLD1R.P (R13)(R10), [V6.S4]
 	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
-	VLD1R.P (R13)(R9), [V6.S4]
+	VLD1R.P (R14)(R10), [V6.S4]
 	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -3834,243 +5247,319 @@ none3:
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip8:
+	FMOVQ (R9), F5
 	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip10:
+	FMOVQ (R9), F5
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip12:
+	FMOVQ (R9), F5
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F5
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip11:
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip12:
+	TST $2, R9
 	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip13:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip15:
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip17:
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip18
 	SUB $4, R10
 	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
 	VLD1 (R10), V5.S[0]
 
-skip13:
-	TST $2, R8
-	BEQ skip14
+skip18:
+	TST $2, R9
+	BEQ skip19
 	SUB $8, R10
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 	VLD1 (R10), V5.D[0]
 
-skip14:
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R9), V5.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R9), V5.D[0]
-
-skip16:
+skip19:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip18:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none20
+	MOVD R7, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip21
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
+	SUB $4, R10
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R10), V5.S[0]
 
 skip21:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip22
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
 
 skip22:
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+none20:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none23
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20e4a7 // fcmge v7.4s, v5.4s, v0.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e201ce0 // and v0.16b, v7.16b, v0.16b
+	WORD $0x4ea6f400 // fmin v0.4s, v0.4s, v6.4s
+	WORD $0x6e21e4a7 // fcmge v7.4s, v5.4s, v1.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e211ce1 // and v1.16b, v7.16b, v1.16b
+	WORD $0x4ea6f421 // fmin v1.4s, v1.4s, v6.4s
+	WORD $0x6e22e4a7 // fcmge v7.4s, v5.4s, v2.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e221ce2 // and v2.16b, v7.16b, v2.16b
+	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
+	WORD $0x6e23e4a7 // fcmge v7.4s, v5.4s, v3.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
+	WORD $0x4ea6f463 // fmin v3.4s, v3.4s, v6.4s
+	WORD $0x6e24e4a5 // fcmge v5.4s, v5.4s, v4.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+
+none23:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial24
+	MOVD R5, R9
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip24:
+	FMOVQ F1, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	TST $2, R8
-	BEQ skip25
-	FMOVD F4, (R9)
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	ADD $8, R9
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	B   done25
 
-skip25:
-	TST $1, R8
+partial24:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip26
-	FMOVS F4, (R9)
-	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip27
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip30
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip34
+	FMOVD F4, (R10)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	ADD $8, R10
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F4, (R10)
+	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+
+skip35:
+done25:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -4093,50 +5582,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -4147,30 +5637,30 @@ across2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F10
-	FMOVQ 16(R14), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R15), F10
+	FMOVQ 16(R15), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x4e2acd80 // fmla v0.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd81 // fmla v1.4s, v12.4s, v11.4s
-	VLD1R.P (R11)(R9), [V12.S4]
+	VLD1R.P (R12)(R10), [V12.S4]
 	WORD $0x4e2acd82 // fmla v2.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
-	VLD1R.P (R12)(R9), [V12.S4]
+	VLD1R.P (R13)(R10), [V12.S4]
 	WORD $0x4e2acd84 // fmla v4.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd85 // fmla v5.4s, v12.4s, v11.4s
-	VLD1R.P (R13)(R9), [V12.S4]
+	VLD1R.P (R14)(R10), [V12.S4]
 	WORD $0x4e2acd86 // fmla v6.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd87 // fmla v7.4s, v12.4s, v11.4s
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x4e2acd88 // fmla v8.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd89 // fmla v9.4s, v12.4s, v11.4s
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -4185,275 +5675,384 @@ none3:
 	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip8:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip10:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip12:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip14:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R9), V10.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R9), V10.D[0]
-
-skip16:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ 16(R9), F10
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip11:
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip13:
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip15:
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip16:
+	TST $2, R9
 	BEQ skip17
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
 
 skip17:
-	TST $1, R8
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip18
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
 
 skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+
+skip19:
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none20
+	MOVD R7, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip21
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
+
+skip21:
+	TST $2, R9
+	BEQ skip22
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+
+skip22:
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+
+none20:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none23
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	VLD1R (R0), [V11.S4]
+	WORD $0x6e20e54c // fcmge v12.4s, v10.4s, v0.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
+	WORD $0x4eabf400 // fmin v0.4s, v0.4s, v11.4s
+	WORD $0x6e21e54c // fcmge v12.4s, v10.4s, v1.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e211d81 // and v1.16b, v12.16b, v1.16b
+	WORD $0x4eabf421 // fmin v1.4s, v1.4s, v11.4s
+	WORD $0x6e22e54c // fcmge v12.4s, v10.4s, v2.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
+	WORD $0x4eabf442 // fmin v2.4s, v2.4s, v11.4s
+	WORD $0x6e23e54c // fcmge v12.4s, v10.4s, v3.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e231d83 // and v3.16b, v12.16b, v3.16b
+	WORD $0x4eabf463 // fmin v3.4s, v3.4s, v11.4s
+	WORD $0x6e24e54c // fcmge v12.4s, v10.4s, v4.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e241d84 // and v4.16b, v12.16b, v4.16b
+	WORD $0x4eabf484 // fmin v4.4s, v4.4s, v11.4s
+	WORD $0x6e25e54c // fcmge v12.4s, v10.4s, v5.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e251d85 // and v5.16b, v12.16b, v5.16b
+	WORD $0x4eabf4a5 // fmin v5.4s, v5.4s, v11.4s
+	WORD $0x6e26e54c // fcmge v12.4s, v10.4s, v6.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e261d86 // and v6.16b, v12.16b, v6.16b
+	WORD $0x4eabf4c6 // fmin v6.4s, v6.4s, v11.4s
+	WORD $0x6e27e54c // fcmge v12.4s, v10.4s, v7.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e271d87 // and v7.16b, v12.16b, v7.16b
+	WORD $0x4eabf4e7 // fmin v7.4s, v7.4s, v11.4s
+	WORD $0x6e28e54c // fcmge v12.4s, v10.4s, v8.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e281d88 // and v8.16b, v12.16b, v8.16b
+	WORD $0x4eabf508 // fmin v8.4s, v8.4s, v11.4s
+	WORD $0x6e29e54a // fcmge v10.4s, v10.4s, v9.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e291d49 // and v9.16b, v10.16b, v9.16b
+	WORD $0x4eabf529 // fmin v9.4s, v9.4s, v11.4s
+
+none23:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial24
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip20:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip22:
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip24:
+	FMOVQ F7, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip25
-	FMOVD F9, (R9)
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	ADD $8, R9
+	FMOVQ F9, 16(R9)
+	B   done25
 
-skip25:
-	TST $1, R8
+partial24:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
 	BEQ skip26
-	FMOVS F9, (R9)
-	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip27
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip30
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip34
+	FMOVD F9, (R10)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	ADD $8, R10
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F9, (R10)
+	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+
+skip35:
+done25:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -4476,50 +6075,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -4535,36 +6135,36 @@ across2:
 	WORD $0x6f00e40c // movi v12.2d, #0x0
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F15
-	FMOVQ 16(R14), F16
-	FMOVQ 32(R14), F17
-	VLD1R.P (R8)(R9), [V18.S4]
+	FMOVQ (R15), F15
+	FMOVQ 16(R15), F16
+	FMOVQ 32(R15), F17
+	VLD1R.P (R9)(R10), [V18.S4]
 	WORD $0x4e2fce40 // fmla v0.4s, v18.4s, v15.4s
 	WORD $0x4e30ce41 // fmla v1.4s, v18.4s, v16.4s
 	WORD $0x4e31ce42 // fmla v2.4s, v18.4s, v17.4s
-	VLD1R.P (R11)(R9), [V18.S4]
+	VLD1R.P (R12)(R10), [V18.S4]
 	WORD $0x4e2fce43 // fmla v3.4s, v18.4s, v15.4s
 	WORD $0x4e30ce44 // fmla v4.4s, v18.4s, v16.4s
 	WORD $0x4e31ce45 // fmla v5.4s, v18.4s, v17.4s
-	VLD1R.P (R12)(R9), [V18.S4]
+	VLD1R.P (R13)(R10), [V18.S4]
 	WORD $0x4e2fce46 // fmla v6.4s, v18.4s, v15.4s
 	WORD $0x4e30ce47 // fmla v7.4s, v18.4s, v16.4s
 	WORD $0x4e31ce48 // fmla v8.4s, v18.4s, v17.4s
-	VLD1R.P (R13)(R9), [V18.S4]
+	VLD1R.P (R14)(R10), [V18.S4]
 	WORD $0x4e2fce49 // fmla v9.4s, v18.4s, v15.4s
 	WORD $0x4e30ce4a // fmla v10.4s, v18.4s, v16.4s
 	WORD $0x4e31ce4b // fmla v11.4s, v18.4s, v17.4s
-	VLD1R.P (R10)(R9), [V18.S4]
+	VLD1R.P (R11)(R10), [V18.S4]
 	WORD $0x4e2fce4c // fmla v12.4s, v18.4s, v15.4s
 	WORD $0x4e30ce4d // fmla v13.4s, v18.4s, v16.4s
 	WORD $0x4e31ce4e // fmla v14.4s, v18.4s, v17.4s
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -4584,107 +6184,18 @@ none3:
 	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F15
 	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip8:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -4692,24 +6203,7 @@ skip8:
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip10:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -4717,24 +6211,7 @@ skip10:
 	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip12:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -4742,24 +6219,7 @@ skip12:
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip14:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -4767,122 +6227,403 @@ skip14:
 	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R9), V15.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R9), V15.D[0]
-
-skip16:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	FMOVQ 32(R9), F15
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip11:
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip13:
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip15:
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip17:
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+
+skip19:
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none20
+	MOVD R7, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip21
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
+
+skip21:
+	TST $2, R9
+	BEQ skip22
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+
+skip22:
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+
+none20:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none23
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	VLD1R (R0), [V16.S4]
+	WORD $0x6e20e5f1 // fcmge v17.4s, v15.4s, v0.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4eb0f400 // fmin v0.4s, v0.4s, v16.4s
+	WORD $0x6e21e5f1 // fcmge v17.4s, v15.4s, v1.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e211e21 // and v1.16b, v17.16b, v1.16b
+	WORD $0x4eb0f421 // fmin v1.4s, v1.4s, v16.4s
+	WORD $0x6e22e5f1 // fcmge v17.4s, v15.4s, v2.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e221e22 // and v2.16b, v17.16b, v2.16b
+	WORD $0x4eb0f442 // fmin v2.4s, v2.4s, v16.4s
+	WORD $0x6e23e5f1 // fcmge v17.4s, v15.4s, v3.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e231e23 // and v3.16b, v17.16b, v3.16b
+	WORD $0x4eb0f463 // fmin v3.4s, v3.4s, v16.4s
+	WORD $0x6e24e5f1 // fcmge v17.4s, v15.4s, v4.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e241e24 // and v4.16b, v17.16b, v4.16b
+	WORD $0x4eb0f484 // fmin v4.4s, v4.4s, v16.4s
+	WORD $0x6e25e5f1 // fcmge v17.4s, v15.4s, v5.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e251e25 // and v5.16b, v17.16b, v5.16b
+	WORD $0x4eb0f4a5 // fmin v5.4s, v5.4s, v16.4s
+	WORD $0x6e26e5f1 // fcmge v17.4s, v15.4s, v6.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e261e26 // and v6.16b, v17.16b, v6.16b
+	WORD $0x4eb0f4c6 // fmin v6.4s, v6.4s, v16.4s
+	WORD $0x6e27e5f1 // fcmge v17.4s, v15.4s, v7.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e271e27 // and v7.16b, v17.16b, v7.16b
+	WORD $0x4eb0f4e7 // fmin v7.4s, v7.4s, v16.4s
+	WORD $0x6e28e5f1 // fcmge v17.4s, v15.4s, v8.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e281e28 // and v8.16b, v17.16b, v8.16b
+	WORD $0x4eb0f508 // fmin v8.4s, v8.4s, v16.4s
+	WORD $0x6e29e5f1 // fcmge v17.4s, v15.4s, v9.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e291e29 // and v9.16b, v17.16b, v9.16b
+	WORD $0x4eb0f529 // fmin v9.4s, v9.4s, v16.4s
+	WORD $0x6e2ae5f1 // fcmge v17.4s, v15.4s, v10.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2a1e2a // and v10.16b, v17.16b, v10.16b
+	WORD $0x4eb0f54a // fmin v10.4s, v10.4s, v16.4s
+	WORD $0x6e2be5f1 // fcmge v17.4s, v15.4s, v11.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2b1e2b // and v11.16b, v17.16b, v11.16b
+	WORD $0x4eb0f56b // fmin v11.4s, v11.4s, v16.4s
+	WORD $0x6e2ce5f1 // fcmge v17.4s, v15.4s, v12.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2c1e2c // and v12.16b, v17.16b, v12.16b
+	WORD $0x4eb0f58c // fmin v12.4s, v12.4s, v16.4s
+	WORD $0x6e2de5f1 // fcmge v17.4s, v15.4s, v13.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2d1e2d // and v13.16b, v17.16b, v13.16b
+	WORD $0x4eb0f5ad // fmin v13.4s, v13.4s, v16.4s
+	WORD $0x6e2ee5ef // fcmge v15.4s, v15.4s, v14.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4e2e1dee // and v14.16b, v15.16b, v14.16b
+	WORD $0x4eb0f5ce // fmin v14.4s, v14.4s, v16.4s
+
+none23:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial24
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip18:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip20:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
-
-skip22:
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip24:
+	FMOVQ F11, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip25
-	FMOVD F14, (R9)
-	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
-	ADD $8, R9
+	FMOVQ F14, 32(R9)
+	B   done25
 
-skip25:
-	TST $1, R8
+partial24:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
 	BEQ skip26
-	FMOVS F14, (R9)
-	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip27
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip30
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip34
+	FMOVD F14, (R10)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	ADD $8, R10
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F14, (R10)
+	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+
+skip35:
+done25:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -4905,50 +6646,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -4969,42 +6711,42 @@ across2:
 	WORD $0x6f00e411 // movi v17.2d, #0x0
 	WORD $0x6f00e412 // movi v18.2d, #0x0
 	WORD $0x6f00e413 // movi v19.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F20
-	FMOVQ 16(R14), F21
-	FMOVQ 32(R14), F22
-	FMOVQ 48(R14), F23
-	VLD1R.P (R8)(R9), [V24.S4]
+	FMOVQ (R15), F20
+	FMOVQ 16(R15), F21
+	FMOVQ 32(R15), F22
+	FMOVQ 48(R15), F23
+	VLD1R.P (R9)(R10), [V24.S4]
 	WORD $0x4e34cf00 // fmla v0.4s, v24.4s, v20.4s
 	WORD $0x4e35cf01 // fmla v1.4s, v24.4s, v21.4s
 	WORD $0x4e36cf02 // fmla v2.4s, v24.4s, v22.4s
 	WORD $0x4e37cf03 // fmla v3.4s, v24.4s, v23.4s
-	VLD1R.P (R11)(R9), [V24.S4]
+	VLD1R.P (R12)(R10), [V24.S4]
 	WORD $0x4e34cf04 // fmla v4.4s, v24.4s, v20.4s
 	WORD $0x4e35cf05 // fmla v5.4s, v24.4s, v21.4s
 	WORD $0x4e36cf06 // fmla v6.4s, v24.4s, v22.4s
 	WORD $0x4e37cf07 // fmla v7.4s, v24.4s, v23.4s
-	VLD1R.P (R12)(R9), [V24.S4]
+	VLD1R.P (R13)(R10), [V24.S4]
 	WORD $0x4e34cf08 // fmla v8.4s, v24.4s, v20.4s
 	WORD $0x4e35cf09 // fmla v9.4s, v24.4s, v21.4s
 	WORD $0x4e36cf0a // fmla v10.4s, v24.4s, v22.4s
 	WORD $0x4e37cf0b // fmla v11.4s, v24.4s, v23.4s
-	VLD1R.P (R13)(R9), [V24.S4]
+	VLD1R.P (R14)(R10), [V24.S4]
 	WORD $0x4e34cf0c // fmla v12.4s, v24.4s, v20.4s
 	WORD $0x4e35cf0d // fmla v13.4s, v24.4s, v21.4s
 	WORD $0x4e36cf0e // fmla v14.4s, v24.4s, v22.4s
 	WORD $0x4e37cf0f // fmla v15.4s, v24.4s, v23.4s
-	VLD1R.P (R10)(R9), [V24.S4]
+	VLD1R.P (R11)(R10), [V24.S4]
 	WORD $0x4e34cf10 // fmla v16.4s, v24.4s, v20.4s
 	WORD $0x4e35cf11 // fmla v17.4s, v24.4s, v21.4s
 	WORD $0x4e36cf12 // fmla v18.4s, v24.4s, v22.4s
 	WORD $0x4e37cf13 // fmla v19.4s, v24.4s, v23.4s
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -5029,99 +6771,12 @@ none3:
 	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
 	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F20
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
@@ -5129,24 +6784,7 @@ partial:
 	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip8:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -5156,24 +6794,7 @@ skip8:
 	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip10:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -5183,24 +6804,7 @@ skip10:
 	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip12:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -5210,24 +6814,7 @@ skip12:
 	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip14:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -5237,127 +6824,455 @@ skip14:
 	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R9), V20.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R9), V20.D[0]
-
-skip16:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R9), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R9), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVQ 48(R9), F20
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip11:
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip13:
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip15:
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip17:
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+
+skip19:
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none20
+	MOVD R7, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip21
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
+
+skip21:
+	TST $2, R9
+	BEQ skip22
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+
+skip22:
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+
+none20:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none23
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	VLD1R (R0), [V21.S4]
+	WORD $0x6e20e696 // fcmge v22.4s, v20.4s, v0.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
+	WORD $0x4eb5f400 // fmin v0.4s, v0.4s, v21.4s
+	WORD $0x6e21e696 // fcmge v22.4s, v20.4s, v1.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e211ec1 // and v1.16b, v22.16b, v1.16b
+	WORD $0x4eb5f421 // fmin v1.4s, v1.4s, v21.4s
+	WORD $0x6e22e696 // fcmge v22.4s, v20.4s, v2.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e221ec2 // and v2.16b, v22.16b, v2.16b
+	WORD $0x4eb5f442 // fmin v2.4s, v2.4s, v21.4s
+	WORD $0x6e23e696 // fcmge v22.4s, v20.4s, v3.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e231ec3 // and v3.16b, v22.16b, v3.16b
+	WORD $0x4eb5f463 // fmin v3.4s, v3.4s, v21.4s
+	WORD $0x6e24e696 // fcmge v22.4s, v20.4s, v4.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e241ec4 // and v4.16b, v22.16b, v4.16b
+	WORD $0x4eb5f484 // fmin v4.4s, v4.4s, v21.4s
+	WORD $0x6e25e696 // fcmge v22.4s, v20.4s, v5.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e251ec5 // and v5.16b, v22.16b, v5.16b
+	WORD $0x4eb5f4a5 // fmin v5.4s, v5.4s, v21.4s
+	WORD $0x6e26e696 // fcmge v22.4s, v20.4s, v6.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e261ec6 // and v6.16b, v22.16b, v6.16b
+	WORD $0x4eb5f4c6 // fmin v6.4s, v6.4s, v21.4s
+	WORD $0x6e27e696 // fcmge v22.4s, v20.4s, v7.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e271ec7 // and v7.16b, v22.16b, v7.16b
+	WORD $0x4eb5f4e7 // fmin v7.4s, v7.4s, v21.4s
+	WORD $0x6e28e696 // fcmge v22.4s, v20.4s, v8.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e281ec8 // and v8.16b, v22.16b, v8.16b
+	WORD $0x4eb5f508 // fmin v8.4s, v8.4s, v21.4s
+	WORD $0x6e29e696 // fcmge v22.4s, v20.4s, v9.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e291ec9 // and v9.16b, v22.16b, v9.16b
+	WORD $0x4eb5f529 // fmin v9.4s, v9.4s, v21.4s
+	WORD $0x6e2ae696 // fcmge v22.4s, v20.4s, v10.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2a1eca // and v10.16b, v22.16b, v10.16b
+	WORD $0x4eb5f54a // fmin v10.4s, v10.4s, v21.4s
+	WORD $0x6e2be696 // fcmge v22.4s, v20.4s, v11.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2b1ecb // and v11.16b, v22.16b, v11.16b
+	WORD $0x4eb5f56b // fmin v11.4s, v11.4s, v21.4s
+	WORD $0x6e2ce696 // fcmge v22.4s, v20.4s, v12.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2c1ecc // and v12.16b, v22.16b, v12.16b
+	WORD $0x4eb5f58c // fmin v12.4s, v12.4s, v21.4s
+	WORD $0x6e2de696 // fcmge v22.4s, v20.4s, v13.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2d1ecd // and v13.16b, v22.16b, v13.16b
+	WORD $0x4eb5f5ad // fmin v13.4s, v13.4s, v21.4s
+	WORD $0x6e2ee696 // fcmge v22.4s, v20.4s, v14.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2e1ece // and v14.16b, v22.16b, v14.16b
+	WORD $0x4eb5f5ce // fmin v14.4s, v14.4s, v21.4s
+	WORD $0x6e2fe696 // fcmge v22.4s, v20.4s, v15.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2f1ecf // and v15.16b, v22.16b, v15.16b
+	WORD $0x4eb5f5ef // fmin v15.4s, v15.4s, v21.4s
+	WORD $0x6e30e696 // fcmge v22.4s, v20.4s, v16.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e301ed0 // and v16.16b, v22.16b, v16.16b
+	WORD $0x4eb5f610 // fmin v16.4s, v16.4s, v21.4s
+	WORD $0x6e31e696 // fcmge v22.4s, v20.4s, v17.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e311ed1 // and v17.16b, v22.16b, v17.16b
+	WORD $0x4eb5f631 // fmin v17.4s, v17.4s, v21.4s
+	WORD $0x6e32e696 // fcmge v22.4s, v20.4s, v18.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e321ed2 // and v18.16b, v22.16b, v18.16b
+	WORD $0x4eb5f652 // fmin v18.4s, v18.4s, v21.4s
+	WORD $0x6e33e694 // fcmge v20.4s, v20.4s, v19.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e331e93 // and v19.16b, v20.16b, v19.16b
+	WORD $0x4eb5f673 // fmin v19.4s, v19.4s, v21.4s
+
+none23:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial24
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip18:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip20:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip22:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F15, (R10)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F15, (R10)
-	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
-
-skip24:
+	FMOVQ F15, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F16, (R9)
 	FMOVQ F17, 16(R9)
 	FMOVQ F18, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip25
-	FMOVD F19, (R9)
-	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
-	ADD $8, R9
+	FMOVQ F19, 48(R9)
+	B   done25
 
-skip25:
-	TST $1, R8
+partial24:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
 	BEQ skip26
-	FMOVS F19, (R9)
-	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip27
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip30
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F15, (R11)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F15, (R11)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F16, (R10)
+	FMOVQ F17, 16(R10)
+	FMOVQ F18, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip34
+	FMOVD F19, (R10)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	ADD $8, R10
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F19, (R10)
+	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+
+skip35:
+done25:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -5380,83 +7295,84 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F6
-	VLD1R.P (R8)(R9), [V7.S4]
+	FMOVQ (R19), F6
+	VLD1R.P (R9)(R10), [V7.S4]
 	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
-	VLD1R.P (R11)(R9), [V7.S4]
+	VLD1R.P (R12)(R10), [V7.S4]
 	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
-	VLD1R.P (R12)(R9), [V7.S4]
+	VLD1R.P (R13)(R10), [V7.S4]
 	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
-	VLD1R.P (R13)(R9), [V7.S4]
+	VLD1R.P (R14)(R10), [V7.S4]
 	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
-	VLD1R.P (R14)(R9), [V7.S4]
+	VLD1R.P (R15)(R10), [V7.S4]
 	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
-	VLD1R.P (R10)(R9), [V7.S4]
+	VLD1R.P (R11)(R10), [V7.S4]
 	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -5467,287 +7383,369 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F5, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip8:
+	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip10:
+	FMOVQ (R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip12:
+	FMOVQ (R9), F6
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip14:
+	FMOVQ (R9), F6
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip11:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip13:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip14:
+	TST $2, R9
 	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip15:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip17:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip19:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip20
 	SUB $4, R10
 	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
 	VLD1 (R10), V6.S[0]
 
-skip15:
-	TST $2, R8
-	BEQ skip16
+skip20:
+	TST $2, R9
+	BEQ skip21
 	SUB $8, R10
 	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
 	VLD1 (R10), V6.D[0]
 
-skip16:
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip18:
+skip21:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip22:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none22
+	MOVD R7, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip23
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
 
 skip23:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip24
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
 
 skip24:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none22:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none25
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.S4]
+	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ea7f400 // fmin v0.4s, v0.4s, v7.4s
+	WORD $0x6e21e4c8 // fcmge v8.4s, v6.4s, v1.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x6e22e4c8 // fcmge v8.4s, v6.4s, v2.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ea7f442 // fmin v2.4s, v2.4s, v7.4s
+	WORD $0x6e23e4c8 // fcmge v8.4s, v6.4s, v3.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
+	WORD $0x6e24e4c8 // fcmge v8.4s, v6.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
+	WORD $0x6e25e4c6 // fcmge v6.4s, v6.4s, v5.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
+
+none25:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial26
+	MOVD R5, R9
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip26:
+	FMOVQ F1, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F4, (R10)
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	ADD $8, R10
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F5, (R9)
+	B   done27
 
-skip27:
-	TST $1, R8
+partial26:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip28
-	FMOVS F4, (R10)
-	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
 
 skip28:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
+	TST $1, R9
 	BEQ skip29
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
 
 skip29:
-	TST $1, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip30
-	FMOVS F5, (R9)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip31
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip34
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip35:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip36
+	FMOVD F4, (R11)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	ADD $8, R11
+
+skip36:
+	TST $1, R9
+	BEQ skip37
+	FMOVS F4, (R11)
+	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+
+skip37:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip38
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip38:
+	TST $1, R9
+	BEQ skip39
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip39:
+done27:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -5770,57 +7768,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -5833,33 +7832,33 @@ across2:
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x6f00e40a // movi v10.2d, #0x0
 	WORD $0x6f00e40b // movi v11.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F12
-	FMOVQ 16(R15), F13
-	VLD1R.P (R8)(R9), [V14.S4]
+	FMOVQ (R19), F12
+	FMOVQ 16(R19), F13
+	VLD1R.P (R9)(R10), [V14.S4]
 	WORD $0x4e2ccdc0 // fmla v0.4s, v14.4s, v12.4s
 	WORD $0x4e2dcdc1 // fmla v1.4s, v14.4s, v13.4s
-	VLD1R.P (R11)(R9), [V14.S4]
+	VLD1R.P (R12)(R10), [V14.S4]
 	WORD $0x4e2ccdc2 // fmla v2.4s, v14.4s, v12.4s
 	WORD $0x4e2dcdc3 // fmla v3.4s, v14.4s, v13.4s
-	VLD1R.P (R12)(R9), [V14.S4]
+	VLD1R.P (R13)(R10), [V14.S4]
 	WORD $0x4e2ccdc4 // fmla v4.4s, v14.4s, v12.4s
 	WORD $0x4e2dcdc5 // fmla v5.4s, v14.4s, v13.4s
-	VLD1R.P (R13)(R9), [V14.S4]
+	VLD1R.P (R14)(R10), [V14.S4]
 	WORD $0x4e2ccdc6 // fmla v6.4s, v14.4s, v12.4s
 	WORD $0x4e2dcdc7 // fmla v7.4s, v14.4s, v13.4s
-	VLD1R.P (R14)(R9), [V14.S4]
+	VLD1R.P (R15)(R10), [V14.S4]
 	WORD $0x4e2ccdc8 // fmla v8.4s, v14.4s, v12.4s
 	WORD $0x4e2dcdc9 // fmla v9.4s, v14.4s, v13.4s
-	VLD1R.P (R10)(R9), [V14.S4]
+	VLD1R.P (R11)(R10), [V14.S4]
 	WORD $0x4e2ccdca // fmla v10.4s, v14.4s, v12.4s
 	WORD $0x4e2dcdcb // fmla v11.4s, v14.4s, v13.4s
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -5876,325 +7875,446 @@ none3:
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F10, (R8)
-	FMOVQ F11, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip10:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip12:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip14:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip16:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-
-skip18:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip11:
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip13:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip15:
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip17:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip18:
+	TST $2, R9
 	BEQ skip19
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
 
 skip19:
-	TST $1, R8
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip20
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
 
 skip20:
+	TST $2, R9
+	BEQ skip21
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip21:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none22
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip23
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip23:
+	TST $2, R9
+	BEQ skip24
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip24:
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none22:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none25
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.S4]
+	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eadf400 // fmin v0.4s, v0.4s, v13.4s
+	WORD $0x6e21e58e // fcmge v14.4s, v12.4s, v1.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eadf421 // fmin v1.4s, v1.4s, v13.4s
+	WORD $0x6e22e58e // fcmge v14.4s, v12.4s, v2.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eadf442 // fmin v2.4s, v2.4s, v13.4s
+	WORD $0x6e23e58e // fcmge v14.4s, v12.4s, v3.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eadf463 // fmin v3.4s, v3.4s, v13.4s
+	WORD $0x6e24e58e // fcmge v14.4s, v12.4s, v4.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eadf484 // fmin v4.4s, v4.4s, v13.4s
+	WORD $0x6e25e58e // fcmge v14.4s, v12.4s, v5.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
+	WORD $0x6e26e58e // fcmge v14.4s, v12.4s, v6.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eadf4c6 // fmin v6.4s, v6.4s, v13.4s
+	WORD $0x6e27e58e // fcmge v14.4s, v12.4s, v7.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eadf4e7 // fmin v7.4s, v7.4s, v13.4s
+	WORD $0x6e28e58e // fcmge v14.4s, v12.4s, v8.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eadf508 // fmin v8.4s, v8.4s, v13.4s
+	WORD $0x6e29e58e // fcmge v14.4s, v12.4s, v9.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
+	WORD $0x6e2ae58e // fcmge v14.4s, v12.4s, v10.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eadf54a // fmin v10.4s, v10.4s, v13.4s
+	WORD $0x6e2be58c // fcmge v12.4s, v12.4s, v11.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eadf56b // fmin v11.4s, v11.4s, v13.4s
+
+none25:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial26
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip22:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip24:
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip26:
+	FMOVQ F7, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F9, (R10)
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F9, (R10)
-	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
-
-skip28:
+	FMOVQ F9, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F10, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
+	FMOVQ F11, 16(R9)
+	B   done27
+
+partial26:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
 	BEQ skip29
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
 skip29:
-	TST $1, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
 	BEQ skip30
-	FMOVS F11, (R9)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip31
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip34
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip35:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip36
+	FMOVD F9, (R11)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	ADD $8, R11
+
+skip36:
+	TST $1, R9
+	BEQ skip37
+	FMOVS F9, (R11)
+	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+
+skip37:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F10, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip38
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip38:
+	TST $1, R9
+	BEQ skip39
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip39:
+done27:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -6217,57 +8337,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -6286,40 +8407,40 @@ across2:
 	WORD $0x6f00e40f // movi v15.2d, #0x0
 	WORD $0x6f00e410 // movi v16.2d, #0x0
 	WORD $0x6f00e411 // movi v17.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F18
-	FMOVQ 16(R15), F19
-	FMOVQ 32(R15), F20
-	VLD1R.P (R8)(R9), [V21.S4]
+	FMOVQ (R19), F18
+	FMOVQ 16(R19), F19
+	FMOVQ 32(R19), F20
+	VLD1R.P (R9)(R10), [V21.S4]
 	WORD $0x4e32cea0 // fmla v0.4s, v21.4s, v18.4s
 	WORD $0x4e33cea1 // fmla v1.4s, v21.4s, v19.4s
 	WORD $0x4e34cea2 // fmla v2.4s, v21.4s, v20.4s
-	VLD1R.P (R11)(R9), [V21.S4]
+	VLD1R.P (R12)(R10), [V21.S4]
 	WORD $0x4e32cea3 // fmla v3.4s, v21.4s, v18.4s
 	WORD $0x4e33cea4 // fmla v4.4s, v21.4s, v19.4s
 	WORD $0x4e34cea5 // fmla v5.4s, v21.4s, v20.4s
-	VLD1R.P (R12)(R9), [V21.S4]
+	VLD1R.P (R13)(R10), [V21.S4]
 	WORD $0x4e32cea6 // fmla v6.4s, v21.4s, v18.4s
 	WORD $0x4e33cea7 // fmla v7.4s, v21.4s, v19.4s
 	WORD $0x4e34cea8 // fmla v8.4s, v21.4s, v20.4s
-	VLD1R.P (R13)(R9), [V21.S4]
+	VLD1R.P (R14)(R10), [V21.S4]
 	WORD $0x4e32cea9 // fmla v9.4s, v21.4s, v18.4s
 	WORD $0x4e33ceaa // fmla v10.4s, v21.4s, v19.4s
 	WORD $0x4e34ceab // fmla v11.4s, v21.4s, v20.4s
-	VLD1R.P (R14)(R9), [V21.S4]
+	VLD1R.P (R15)(R10), [V21.S4]
 	WORD $0x4e32ceac // fmla v12.4s, v21.4s, v18.4s
 	WORD $0x4e33cead // fmla v13.4s, v21.4s, v19.4s
 	WORD $0x4e34ceae // fmla v14.4s, v21.4s, v20.4s
-	VLD1R.P (R10)(R9), [V21.S4]
+	VLD1R.P (R11)(R10), [V21.S4]
 	WORD $0x4e32ceaf // fmla v15.4s, v21.4s, v18.4s
 	WORD $0x4e33ceb0 // fmla v16.4s, v21.4s, v19.4s
 	WORD $0x4e34ceb1 // fmla v17.4s, v21.4s, v20.4s
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -6342,120 +8463,18 @@ none3:
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F15, (R8)
-	FMOVQ F16, 16(R8)
-	FMOVQ F17, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F18
 	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip8:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -6463,24 +8482,7 @@ skip8:
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip10:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -6488,24 +8490,7 @@ skip10:
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip12:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -6513,24 +8498,7 @@ skip12:
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip14:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -6538,24 +8506,7 @@ skip14:
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip16:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -6563,140 +8514,469 @@ skip16:
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R9), V18.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R9), V18.D[0]
-
-skip18:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R9), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R9), F18
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip11:
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip13:
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip15:
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip17:
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip19:
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip20
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip20:
+	TST $2, R9
+	BEQ skip21
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip21:
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none22
+	MOVD R7, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip23
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip23:
+	TST $2, R9
+	BEQ skip24
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip24:
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+
+none22:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none25
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	VLD1R (R0), [V19.S4]
+	WORD $0x6e20e654 // fcmge v20.4s, v18.4s, v0.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e201e80 // and v0.16b, v20.16b, v0.16b
+	WORD $0x4eb3f400 // fmin v0.4s, v0.4s, v19.4s
+	WORD $0x6e21e654 // fcmge v20.4s, v18.4s, v1.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e211e81 // and v1.16b, v20.16b, v1.16b
+	WORD $0x4eb3f421 // fmin v1.4s, v1.4s, v19.4s
+	WORD $0x6e22e654 // fcmge v20.4s, v18.4s, v2.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e221e82 // and v2.16b, v20.16b, v2.16b
+	WORD $0x4eb3f442 // fmin v2.4s, v2.4s, v19.4s
+	WORD $0x6e23e654 // fcmge v20.4s, v18.4s, v3.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e231e83 // and v3.16b, v20.16b, v3.16b
+	WORD $0x4eb3f463 // fmin v3.4s, v3.4s, v19.4s
+	WORD $0x6e24e654 // fcmge v20.4s, v18.4s, v4.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e241e84 // and v4.16b, v20.16b, v4.16b
+	WORD $0x4eb3f484 // fmin v4.4s, v4.4s, v19.4s
+	WORD $0x6e25e654 // fcmge v20.4s, v18.4s, v5.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e251e85 // and v5.16b, v20.16b, v5.16b
+	WORD $0x4eb3f4a5 // fmin v5.4s, v5.4s, v19.4s
+	WORD $0x6e26e654 // fcmge v20.4s, v18.4s, v6.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e261e86 // and v6.16b, v20.16b, v6.16b
+	WORD $0x4eb3f4c6 // fmin v6.4s, v6.4s, v19.4s
+	WORD $0x6e27e654 // fcmge v20.4s, v18.4s, v7.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e271e87 // and v7.16b, v20.16b, v7.16b
+	WORD $0x4eb3f4e7 // fmin v7.4s, v7.4s, v19.4s
+	WORD $0x6e28e654 // fcmge v20.4s, v18.4s, v8.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e281e88 // and v8.16b, v20.16b, v8.16b
+	WORD $0x4eb3f508 // fmin v8.4s, v8.4s, v19.4s
+	WORD $0x6e29e654 // fcmge v20.4s, v18.4s, v9.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e291e89 // and v9.16b, v20.16b, v9.16b
+	WORD $0x4eb3f529 // fmin v9.4s, v9.4s, v19.4s
+	WORD $0x6e2ae654 // fcmge v20.4s, v18.4s, v10.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2a1e8a // and v10.16b, v20.16b, v10.16b
+	WORD $0x4eb3f54a // fmin v10.4s, v10.4s, v19.4s
+	WORD $0x6e2be654 // fcmge v20.4s, v18.4s, v11.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2b1e8b // and v11.16b, v20.16b, v11.16b
+	WORD $0x4eb3f56b // fmin v11.4s, v11.4s, v19.4s
+	WORD $0x6e2ce654 // fcmge v20.4s, v18.4s, v12.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2c1e8c // and v12.16b, v20.16b, v12.16b
+	WORD $0x4eb3f58c // fmin v12.4s, v12.4s, v19.4s
+	WORD $0x6e2de654 // fcmge v20.4s, v18.4s, v13.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2d1e8d // and v13.16b, v20.16b, v13.16b
+	WORD $0x4eb3f5ad // fmin v13.4s, v13.4s, v19.4s
+	WORD $0x6e2ee654 // fcmge v20.4s, v18.4s, v14.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2e1e8e // and v14.16b, v20.16b, v14.16b
+	WORD $0x4eb3f5ce // fmin v14.4s, v14.4s, v19.4s
+	WORD $0x6e2fe654 // fcmge v20.4s, v18.4s, v15.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2f1e8f // and v15.16b, v20.16b, v15.16b
+	WORD $0x4eb3f5ef // fmin v15.4s, v15.4s, v19.4s
+	WORD $0x6e30e654 // fcmge v20.4s, v18.4s, v16.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e301e90 // and v16.16b, v20.16b, v16.16b
+	WORD $0x4eb3f610 // fmin v16.4s, v16.4s, v19.4s
+	WORD $0x6e31e652 // fcmge v18.4s, v18.4s, v17.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e311e51 // and v17.16b, v18.16b, v17.16b
+	WORD $0x4eb3f631 // fmin v17.4s, v17.4s, v19.4s
+
+none25:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial26
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip20:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip22:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
-
-skip24:
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip26:
+	FMOVQ F11, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F14, (R10)
-	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F14, (R10)
-	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
-
-skip28:
+	FMOVQ F14, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F15, (R9)
 	FMOVQ F16, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
+	FMOVQ F17, 32(R9)
+	B   done27
+
+partial26:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
 	BEQ skip29
-	FMOVD F17, (R9)
-	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
-	ADD $8, R9
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
 
 skip29:
-	TST $1, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
 	BEQ skip30
-	FMOVS F17, (R9)
-	WORD $0x6e112231 // ext v17.16b, v17.16b, v17.16b, #4
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip31
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip34
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip35:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip36
+	FMOVD F14, (R11)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	ADD $8, R11
+
+skip36:
+	TST $1, R9
+	BEQ skip37
+	FMOVS F14, (R11)
+	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+
+skip37:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F15, (R10)
+	FMOVQ F16, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip38
+	FMOVD F17, (R10)
+	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
+	ADD $8, R10
+
+skip38:
+	TST $1, R9
+	BEQ skip39
+	FMOVS F17, (R10)
+	WORD $0x6e112231 // ext v17.16b, v17.16b, v17.16b, #4
+
+skip39:
+done27:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -6719,57 +8999,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -6794,47 +9075,47 @@ across2:
 	WORD $0x6f00e415 // movi v21.2d, #0x0
 	WORD $0x6f00e416 // movi v22.2d, #0x0
 	WORD $0x6f00e417 // movi v23.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F24
-	FMOVQ 16(R15), F25
-	FMOVQ 32(R15), F26
-	FMOVQ 48(R15), F27
-	VLD1R.P (R8)(R9), [V28.S4]
+	FMOVQ (R19), F24
+	FMOVQ 16(R19), F25
+	FMOVQ 32(R19), F26
+	FMOVQ 48(R19), F27
+	VLD1R.P (R9)(R10), [V28.S4]
 	WORD $0x4e38cf80 // fmla v0.4s, v28.4s, v24.4s
 	WORD $0x4e39cf81 // fmla v1.4s, v28.4s, v25.4s
 	WORD $0x4e3acf82 // fmla v2.4s, v28.4s, v26.4s
 	WORD $0x4e3bcf83 // fmla v3.4s, v28.4s, v27.4s
-	VLD1R.P (R11)(R9), [V28.S4]
+	VLD1R.P (R12)(R10), [V28.S4]
 	WORD $0x4e38cf84 // fmla v4.4s, v28.4s, v24.4s
 	WORD $0x4e39cf85 // fmla v5.4s, v28.4s, v25.4s
 	WORD $0x4e3acf86 // fmla v6.4s, v28.4s, v26.4s
 	WORD $0x4e3bcf87 // fmla v7.4s, v28.4s, v27.4s
-	VLD1R.P (R12)(R9), [V28.S4]
+	VLD1R.P (R13)(R10), [V28.S4]
 	WORD $0x4e38cf88 // fmla v8.4s, v28.4s, v24.4s
 	WORD $0x4e39cf89 // fmla v9.4s, v28.4s, v25.4s
 	WORD $0x4e3acf8a // fmla v10.4s, v28.4s, v26.4s
 	WORD $0x4e3bcf8b // fmla v11.4s, v28.4s, v27.4s
-	VLD1R.P (R13)(R9), [V28.S4]
+	VLD1R.P (R14)(R10), [V28.S4]
 	WORD $0x4e38cf8c // fmla v12.4s, v28.4s, v24.4s
 	WORD $0x4e39cf8d // fmla v13.4s, v28.4s, v25.4s
 	WORD $0x4e3acf8e // fmla v14.4s, v28.4s, v26.4s
 	WORD $0x4e3bcf8f // fmla v15.4s, v28.4s, v27.4s
-	VLD1R.P (R14)(R9), [V28.S4]
+	VLD1R.P (R15)(R10), [V28.S4]
 	WORD $0x4e38cf90 // fmla v16.4s, v28.4s, v24.4s
 	WORD $0x4e39cf91 // fmla v17.4s, v28.4s, v25.4s
 	WORD $0x4e3acf92 // fmla v18.4s, v28.4s, v26.4s
 	WORD $0x4e3bcf93 // fmla v19.4s, v28.4s, v27.4s
-	VLD1R.P (R10)(R9), [V28.S4]
+	VLD1R.P (R11)(R10), [V28.S4]
 	WORD $0x4e38cf94 // fmla v20.4s, v28.4s, v24.4s
 	WORD $0x4e39cf95 // fmla v21.4s, v28.4s, v25.4s
 	WORD $0x4e3acf96 // fmla v22.4s, v28.4s, v26.4s
 	WORD $0x4e3bcf97 // fmla v23.4s, v28.4s, v27.4s
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -6863,115 +9144,12 @@ none3:
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F20, (R8)
-	FMOVQ F21, 16(R8)
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F24
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
@@ -6979,24 +9157,7 @@ partial:
 	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip8:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7006,24 +9167,7 @@ skip8:
 	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip10:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7033,24 +9177,7 @@ skip10:
 	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip12:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7060,24 +9187,7 @@ skip12:
 	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip14:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7087,24 +9197,7 @@ skip14:
 	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip16:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7114,146 +9207,531 @@ skip16:
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R9), V24.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R9), V24.D[0]
-
-skip18:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R9), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip11:
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip13:
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip15:
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip17:
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip19:
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip20
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip20:
+	TST $2, R9
+	BEQ skip21
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip21:
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none22
+	MOVD R7, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip23
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip23:
+	TST $2, R9
+	BEQ skip24
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip24:
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+
+none22:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none25
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	VLD1R (R0), [V25.S4]
+	WORD $0x6e20e71a // fcmge v26.4s, v24.4s, v0.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e201f40 // and v0.16b, v26.16b, v0.16b
+	WORD $0x4eb9f400 // fmin v0.4s, v0.4s, v25.4s
+	WORD $0x6e21e71a // fcmge v26.4s, v24.4s, v1.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e211f41 // and v1.16b, v26.16b, v1.16b
+	WORD $0x4eb9f421 // fmin v1.4s, v1.4s, v25.4s
+	WORD $0x6e22e71a // fcmge v26.4s, v24.4s, v2.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e221f42 // and v2.16b, v26.16b, v2.16b
+	WORD $0x4eb9f442 // fmin v2.4s, v2.4s, v25.4s
+	WORD $0x6e23e71a // fcmge v26.4s, v24.4s, v3.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e231f43 // and v3.16b, v26.16b, v3.16b
+	WORD $0x4eb9f463 // fmin v3.4s, v3.4s, v25.4s
+	WORD $0x6e24e71a // fcmge v26.4s, v24.4s, v4.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e241f44 // and v4.16b, v26.16b, v4.16b
+	WORD $0x4eb9f484 // fmin v4.4s, v4.4s, v25.4s
+	WORD $0x6e25e71a // fcmge v26.4s, v24.4s, v5.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e251f45 // and v5.16b, v26.16b, v5.16b
+	WORD $0x4eb9f4a5 // fmin v5.4s, v5.4s, v25.4s
+	WORD $0x6e26e71a // fcmge v26.4s, v24.4s, v6.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e261f46 // and v6.16b, v26.16b, v6.16b
+	WORD $0x4eb9f4c6 // fmin v6.4s, v6.4s, v25.4s
+	WORD $0x6e27e71a // fcmge v26.4s, v24.4s, v7.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e271f47 // and v7.16b, v26.16b, v7.16b
+	WORD $0x4eb9f4e7 // fmin v7.4s, v7.4s, v25.4s
+	WORD $0x6e28e71a // fcmge v26.4s, v24.4s, v8.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e281f48 // and v8.16b, v26.16b, v8.16b
+	WORD $0x4eb9f508 // fmin v8.4s, v8.4s, v25.4s
+	WORD $0x6e29e71a // fcmge v26.4s, v24.4s, v9.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e291f49 // and v9.16b, v26.16b, v9.16b
+	WORD $0x4eb9f529 // fmin v9.4s, v9.4s, v25.4s
+	WORD $0x6e2ae71a // fcmge v26.4s, v24.4s, v10.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2a1f4a // and v10.16b, v26.16b, v10.16b
+	WORD $0x4eb9f54a // fmin v10.4s, v10.4s, v25.4s
+	WORD $0x6e2be71a // fcmge v26.4s, v24.4s, v11.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2b1f4b // and v11.16b, v26.16b, v11.16b
+	WORD $0x4eb9f56b // fmin v11.4s, v11.4s, v25.4s
+	WORD $0x6e2ce71a // fcmge v26.4s, v24.4s, v12.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2c1f4c // and v12.16b, v26.16b, v12.16b
+	WORD $0x4eb9f58c // fmin v12.4s, v12.4s, v25.4s
+	WORD $0x6e2de71a // fcmge v26.4s, v24.4s, v13.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2d1f4d // and v13.16b, v26.16b, v13.16b
+	WORD $0x4eb9f5ad // fmin v13.4s, v13.4s, v25.4s
+	WORD $0x6e2ee71a // fcmge v26.4s, v24.4s, v14.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2e1f4e // and v14.16b, v26.16b, v14.16b
+	WORD $0x4eb9f5ce // fmin v14.4s, v14.4s, v25.4s
+	WORD $0x6e2fe71a // fcmge v26.4s, v24.4s, v15.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2f1f4f // and v15.16b, v26.16b, v15.16b
+	WORD $0x4eb9f5ef // fmin v15.4s, v15.4s, v25.4s
+	WORD $0x6e30e71a // fcmge v26.4s, v24.4s, v16.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e301f50 // and v16.16b, v26.16b, v16.16b
+	WORD $0x4eb9f610 // fmin v16.4s, v16.4s, v25.4s
+	WORD $0x6e31e71a // fcmge v26.4s, v24.4s, v17.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e311f51 // and v17.16b, v26.16b, v17.16b
+	WORD $0x4eb9f631 // fmin v17.4s, v17.4s, v25.4s
+	WORD $0x6e32e71a // fcmge v26.4s, v24.4s, v18.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e321f52 // and v18.16b, v26.16b, v18.16b
+	WORD $0x4eb9f652 // fmin v18.4s, v18.4s, v25.4s
+	WORD $0x6e33e71a // fcmge v26.4s, v24.4s, v19.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e331f53 // and v19.16b, v26.16b, v19.16b
+	WORD $0x4eb9f673 // fmin v19.4s, v19.4s, v25.4s
+	WORD $0x6e34e71a // fcmge v26.4s, v24.4s, v20.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e341f54 // and v20.16b, v26.16b, v20.16b
+	WORD $0x4eb9f694 // fmin v20.4s, v20.4s, v25.4s
+	WORD $0x6e35e71a // fcmge v26.4s, v24.4s, v21.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e351f55 // and v21.16b, v26.16b, v21.16b
+	WORD $0x4eb9f6b5 // fmin v21.4s, v21.4s, v25.4s
+	WORD $0x6e36e71a // fcmge v26.4s, v24.4s, v22.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e361f56 // and v22.16b, v26.16b, v22.16b
+	WORD $0x4eb9f6d6 // fmin v22.4s, v22.4s, v25.4s
+	WORD $0x6e37e718 // fcmge v24.4s, v24.4s, v23.4s
+	WORD $0x6e205b18 // mvn v24.16b, v24.16b
+	WORD $0x4e371f17 // and v23.16b, v24.16b, v23.16b
+	WORD $0x4eb9f6f7 // fmin v23.4s, v23.4s, v25.4s
+
+none25:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial26
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip20:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip22:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip24:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F15, (R10)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F15, (R10)
-	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
-
-skip26:
+	FMOVQ F15, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F16, (R9)
 	FMOVQ F17, 16(R9)
 	FMOVQ F18, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F19, (R10)
-	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F19, (R10)
-	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
-
-skip28:
+	FMOVQ F19, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F20, (R9)
 	FMOVQ F21, 16(R9)
 	FMOVQ F22, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
+	FMOVQ F23, 48(R9)
+	B   done27
+
+partial26:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
 	BEQ skip29
-	FMOVD F23, (R9)
-	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
-	ADD $8, R9
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
 skip29:
-	TST $1, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
 	BEQ skip30
-	FMOVS F23, (R9)
-	WORD $0x6e1722f7 // ext v23.16b, v23.16b, v23.16b, #4
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip31
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip34
+	FMOVD F15, (R11)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R11
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F15, (R11)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip35:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F16, (R10)
+	FMOVQ F17, 16(R10)
+	FMOVQ F18, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip36
+	FMOVD F19, (R11)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	ADD $8, R11
+
+skip36:
+	TST $1, R9
+	BEQ skip37
+	FMOVS F19, (R11)
+	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+
+skip37:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F20, (R10)
+	FMOVQ F21, 16(R10)
+	FMOVQ F22, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip38
+	FMOVD F23, (R10)
+	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
+	ADD $8, R10
+
+skip38:
+	TST $1, R9
+	BEQ skip39
+	FMOVS F23, (R10)
+	WORD $0x6e1722f7 // ext v23.16b, v23.16b, v23.16b, #4
+
+skip39:
+done27:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -7276,25 +9754,26 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	PRFM 64(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	PRFM 64(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	PRFM 64(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	PRFM 64(R9), PLDL1KEEP
 	ADD $128, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
-	MOVD tile_bPanel+0(R0), R12
-	ADD R12<<0, R10, R12
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	MOVD tile_bPanel+0(R0), R13
+	ADD R13<<0, R11, R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -7303,31 +9782,31 @@ across2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V8.S4]
-	FMOVQ (R10), F9
+	VLD1R.P (R9)(R10), [V8.S4]
+	FMOVQ (R11), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
-	FMOVQ 16(R10), F9
+	FMOVQ 16(R11), F9
 	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
-	FMOVQ 32(R10), F9
+	FMOVQ 32(R11), F9
 	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
-	FMOVQ 48(R10), F9
+	FMOVQ 48(R11), F9
 	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	FMOVQ (R12), F9
+	FMOVQ (R13), F9
 	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVQ 16(R12), F9
+	FMOVQ 16(R13), F9
 	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
-	FMOVQ 32(R12), F9
+	FMOVQ 32(R13), F9
 	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
-	FMOVQ 48(R12), F9
+	FMOVQ 48(R13), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	ADD R11, R10
-	ADD R11, R12
-	SUBS $1, R13
+	ADD R12, R11
+	ADD R12, R13
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -7340,47 +9819,12 @@ none3:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	FMOVQ F4, 64(R8)
-	FMOVQ F5, 80(R8)
-	FMOVQ F6, 96(R8)
-	FMOVQ F7, 112(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -7396,27 +9840,157 @@ partial:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	FMOVQ 96(R9), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $112, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip8:
+	FMOVQ 112(R9), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R9), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R9), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R9), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R9), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R9), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R10), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R10), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip11:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R10), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R10), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip14:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x6e21e50a // fcmge v10.4s, v8.4s, v1.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x6e22e50a // fcmge v10.4s, v8.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x6e23e50a // fcmge v10.4s, v8.4s, v3.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x6e24e50a // fcmge v10.4s, v8.4s, v4.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x6e25e50a // fcmge v10.4s, v8.4s, v5.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x6e26e50a // fcmge v10.4s, v8.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x6e27e508 // fcmge v8.4s, v8.4s, v7.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
@@ -7425,26 +9999,40 @@ store6:
 	FMOVQ F4, 64(R9)
 	FMOVQ F5, 80(R9)
 	FMOVQ F6, 96(R9)
-	ADD $112, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
+	FMOVQ F7, 112(R9)
+	B   done17
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F7, (R9)
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	FMOVQ F3, 48(R10)
+	FMOVQ F4, 64(R10)
+	FMOVQ F5, 80(R10)
+	FMOVQ F6, 96(R10)
+	ADD $112, R10, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F7, (R10)
 	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $2, R9
-	MADD R8, R4, R9, R4
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $2, R10
+	MADD R9, R4, R10, R4
 	ADD $128, R5
-	SUBS $1, R7
+	ADD $128, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -7760,77 +10348,119 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V1.D2]
-	FMOVQ (R10), F2
+	VLD1R.P (R9)(R10), [V1.D2]
+	FMOVQ (R11), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	VLD1 (R9), V1.D[0]
+	FMOVQ (R9), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 
-store6:
-	MOVD R5, R8
-	FMOVD F0, (R8)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R10), V1.D[0]
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R10), V1.D[0]
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVD F0, (R9)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -7853,89 +10483,140 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V2.D2]
-	FMOVQ (R10), F3
+	VLD1R.P (R9)(R10), [V2.D2]
+	FMOVQ (R11), F3
 	WORD $0x4e63cc40 // fmla v0.2d, v2.2d, v3.2d
-	FMOVQ 16(R10), F3
+	FMOVQ 16(R11), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F2
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 16(R8), F2
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R9), V2.D[0]
+	FMOVQ 16(R9), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	ADD $16, R8, R8
-	FMOVD F1, (R8)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ 16(R9), F2
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	VLD1R (R0), [V3.D2]
+	WORD $0x6e60e444 // fcmge v4.2d, v2.2d, v0.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD $0x4ee3f400 // fmin v0.2d, v0.2d, v3.2d
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R9
+	FMOVD F1, (R9)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -7958,38 +10639,39 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V3.D2]
-	FMOVQ (R10), F4
+	VLD1R.P (R9)(R10), [V3.D2]
+	FMOVQ (R11), F4
 	WORD $0x4e64cc60 // fmla v0.2d, v3.2d, v4.2d
-	FMOVQ 16(R10), F4
+	FMOVQ 16(R11), F4
 	WORD $0x4e64cc61 // fmla v1.2d, v3.2d, v4.2d
-	FMOVQ 32(R10), F4
+	FMOVQ 32(R11), F4
 	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
@@ -7997,60 +10679,118 @@ none3:
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F3
-	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
-	FMOVQ 16(R8), F3
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 32(R8), F3
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F3
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
 	FMOVQ 16(R9), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R9), V3.D[0]
+	FMOVQ 32(R9), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	ADD $32, R8, R8
-	FMOVD F2, (R8)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ 16(R9), F3
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	FMOVQ 32(R9), F3
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ 16(R10), F3
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ 16(R10), F3
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	VLD1R (R0), [V4.D2]
+	WORD $0x6e60e465 // fcmge v5.2d, v3.2d, v0.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
+	WORD $0x6e61e465 // fcmge v5.2d, v3.2d, v1.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
+	WORD $0x6e62e463 // fcmge v3.2d, v3.2d, v2.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R9
+	FMOVD F2, (R9)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -8073,41 +10813,42 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V4.D2]
-	FMOVQ (R10), F5
+	VLD1R.P (R9)(R10), [V4.D2]
+	FMOVQ (R11), F5
 	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
-	FMOVQ 16(R10), F5
+	FMOVQ 16(R11), F5
 	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
-	FMOVQ 32(R10), F5
+	FMOVQ 32(R11), F5
 	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
-	FMOVQ 48(R10), F5
+	FMOVQ 48(R11), F5
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
@@ -8116,35 +10857,12 @@ none3:
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVQ 16(R8), F4
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVQ 32(R8), F4
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 48(R8), F4
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F4
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -8152,30 +10870,119 @@ partial:
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	FMOVQ 32(R9), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
+	FMOVQ 48(R9), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	ADD $48, R8, R8
-	FMOVD F3, (R8)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R9), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R9), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 48(R9), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R10), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R10), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R10), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R10), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.D2]
+	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ee5f400 // fmin v0.2d, v0.2d, v5.2d
+	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x6e62e486 // fcmge v6.2d, v4.2d, v2.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R9
+	FMOVD F3, (R9)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -8198,111 +11005,159 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F2
-	VLD1R.P (R8)(R9), [V3.D2]
+	FMOVQ (R12), F2
+	VLD1R.P (R9)(R10), [V3.D2]
 	WORD $0x4e62cc60 // fmla v0.2d, v3.2d, v2.2d
-	VLD1R.P (R10)(R9), [V3.D2]
+	VLD1R.P (R11)(R10), [V3.D2]
 	WORD $0x4e62cc61 // fmla v1.2d, v3.2d, v2.2d
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F2
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F2
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F2
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e402 // movi v2.2d, #0x0
 	MOVD $8, R11
-	MADD R8, R10, R11, R10
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
 	SUB $8, R10
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	VLD1 (R10), V2.D[0]
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R9), V2.D[0]
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 
-store6:
-	MOVD R5, R8
-	MOVD R8, R9
-	FMOVD F0, (R9)
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	VLD1R (R0), [V3.D2]
+	WORD $0x6e60e444 // fcmge v4.2d, v2.2d, v0.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD $0x4ee3f400 // fmin v0.2d, v0.2d, v3.2d
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	MOVD R9, R10
+	FMOVD F0, (R10)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVD F1, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVD F1, (R9)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -8325,48 +11180,49 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F4
-	FMOVQ 16(R11), F5
-	VLD1R.P (R8)(R9), [V6.D2]
+	FMOVQ (R12), F4
+	FMOVQ 16(R12), F5
+	VLD1R.P (R9)(R10), [V6.D2]
 	WORD $0x4e64ccc0 // fmla v0.2d, v6.2d, v4.2d
 	WORD $0x4e65ccc1 // fmla v1.2d, v6.2d, v5.2d
-	VLD1R.P (R10)(R9), [V6.D2]
+	VLD1R.P (R11)(R10), [V6.D2]
 	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
 	WORD $0x4e65ccc3 // fmla v3.2d, v6.2d, v5.2d
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -8375,82 +11231,144 @@ none3:
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVQ 16(R8), F4
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 16(R8), F4
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F4
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
+	FMOVQ 16(R9), F4
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
+	FMOVQ 16(R9), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	ADD $16, R8, R9
-	FMOVD F1, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 16(R9), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.D2]
+	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ee5f400 // fmin v0.2d, v0.2d, v5.2d
+	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x6e62e486 // fcmge v6.2d, v4.2d, v2.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	FMOVQ F3, 16(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	FMOVD F1, (R10)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	ADD $16, R8, R8
-	FMOVD F3, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R9
+	FMOVD F3, (R9)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -8473,53 +11391,54 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F6
-	FMOVQ 16(R11), F7
-	FMOVQ 32(R11), F8
-	VLD1R.P (R8)(R9), [V9.D2]
+	FMOVQ (R12), F6
+	FMOVQ 16(R12), F7
+	FMOVQ 32(R12), F8
+	VLD1R.P (R9)(R10), [V9.D2]
 	WORD $0x4e66cd20 // fmla v0.2d, v9.2d, v6.2d
 	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
 	WORD $0x4e68cd22 // fmla v2.2d, v9.2d, v8.2d
-	VLD1R.P (R10)(R9), [V9.D2]
+	VLD1R.P (R11)(R10), [V9.D2]
 	WORD $0x4e66cd23 // fmla v3.2d, v9.2d, v6.2d
 	WORD $0x4e67cd24 // fmla v4.2d, v9.2d, v7.2d
 	WORD $0x4e68cd25 // fmla v5.2d, v9.2d, v8.2d
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -8530,57 +11449,18 @@ none3:
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	FMOVQ 16(R8), F6
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 32(R8), F6
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 16(R8), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 32(R8), F6
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F6
 	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
 	FMOVQ 16(R9), F6
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
+	FMOVQ 32(R9), F6
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -8588,36 +11468,151 @@ partial:
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	FMOVQ 16(R9), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
+	FMOVQ 32(R9), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F2, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	FMOVQ 16(R9), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	FMOVQ 32(R9), F6
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	FMOVQ 16(R10), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	FMOVQ 16(R10), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	FMOVQ 16(R10), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.D2]
+	WORD $0x6e60e4c8 // fcmge v8.2d, v6.2d, v0.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ee7f400 // fmin v0.2d, v0.2d, v7.2d
+	WORD $0x6e61e4c8 // fcmge v8.2d, v6.2d, v1.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ee7f421 // fmin v1.2d, v1.2d, v7.2d
+	WORD $0x6e62e4c8 // fcmge v8.2d, v6.2d, v2.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ee7f442 // fmin v2.2d, v2.2d, v7.2d
+	WORD $0x6e63e4c8 // fcmge v8.2d, v6.2d, v3.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ee7f463 // fmin v3.2d, v3.2d, v7.2d
+	WORD $0x6e64e4c8 // fcmge v8.2d, v6.2d, v4.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ee7f484 // fmin v4.2d, v4.2d, v7.2d
+	WORD $0x6e65e4c6 // fcmge v6.2d, v6.2d, v5.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F5, 32(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F2, (R10)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	ADD $32, R8, R8
-	FMOVD F5, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R9
+	FMOVD F5, (R9)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -8640,29 +11635,30 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -8671,27 +11667,27 @@ across2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F8
-	FMOVQ 16(R11), F9
-	FMOVQ 32(R11), F10
-	FMOVQ 48(R11), F11
-	VLD1R.P (R8)(R9), [V12.D2]
+	FMOVQ (R12), F8
+	FMOVQ 16(R12), F9
+	FMOVQ 32(R12), F10
+	FMOVQ 48(R12), F11
+	VLD1R.P (R9)(R10), [V12.D2]
 	WORD $0x4e68cd80 // fmla v0.2d, v12.2d, v8.2d
 	WORD $0x4e69cd81 // fmla v1.2d, v12.2d, v9.2d
 	WORD $0x4e6acd82 // fmla v2.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd83 // fmla v3.2d, v12.2d, v11.2d
-	VLD1R.P (R10)(R9), [V12.D2]
+	VLD1R.P (R11)(R10), [V12.D2]
 	WORD $0x4e68cd84 // fmla v4.2d, v12.2d, v8.2d
 	WORD $0x4e69cd85 // fmla v5.2d, v12.2d, v9.2d
 	WORD $0x4e6acd86 // fmla v6.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd87 // fmla v7.2d, v12.2d, v11.2d
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -8704,51 +11700,12 @@ none3:
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	FMOVQ 16(R8), F8
-	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
-	FMOVQ 32(R8), F8
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	FMOVQ 48(R8), F8
-	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 16(R8), F8
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
-	FMOVQ 32(R8), F8
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	FMOVQ 48(R8), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F8
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -8756,13 +11713,7 @@ partial:
 	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
 	FMOVQ 32(R9), F8
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
+	FMOVQ 48(R9), F8
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -8772,38 +11723,173 @@ partial:
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	FMOVQ 32(R9), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
+	FMOVQ 48(R9), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F3, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 32(R9), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 48(R9), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R10), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R10), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 16(R10), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 32(R10), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 16(R10), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 32(R10), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.D2]
+	WORD $0x6e60e50a // fcmge v10.2d, v8.2d, v0.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ee9f400 // fmin v0.2d, v0.2d, v9.2d
+	WORD $0x6e61e50a // fcmge v10.2d, v8.2d, v1.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ee9f421 // fmin v1.2d, v1.2d, v9.2d
+	WORD $0x6e62e50a // fcmge v10.2d, v8.2d, v2.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ee9f442 // fmin v2.2d, v2.2d, v9.2d
+	WORD $0x6e63e50a // fcmge v10.2d, v8.2d, v3.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ee9f463 // fmin v3.2d, v3.2d, v9.2d
+	WORD $0x6e64e50a // fcmge v10.2d, v8.2d, v4.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ee9f484 // fmin v4.2d, v4.2d, v9.2d
+	WORD $0x6e65e50a // fcmge v10.2d, v8.2d, v5.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ee9f4a5 // fmin v5.2d, v5.2d, v9.2d
+	WORD $0x6e66e50a // fcmge v10.2d, v8.2d, v6.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ee9f4c6 // fmin v6.2d, v6.2d, v9.2d
+	WORD $0x6e67e508 // fcmge v8.2d, v8.2d, v7.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	ADD $48, R8, R8
-	FMOVD F7, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R9
+	FMOVD F7, (R9)
 	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -8826,53 +11912,54 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F3
-	VLD1R.P (R8)(R9), [V4.D2]
+	FMOVQ (R13), F3
+	VLD1R.P (R9)(R10), [V4.D2]
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	VLD1R.P (R11)(R9), [V4.D2]
+	VLD1R.P (R12)(R10), [V4.D2]
 	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
-	VLD1R.P (R10)(R9), [V4.D2]
+	VLD1R.P (R11)(R10), [V4.D2]
 	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -8880,90 +11967,143 @@ none3:
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F3
-	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F3
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F3
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
+	FMOVQ (R9), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F3
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F3
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R11), V3.D[0]
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R11), V3.D[0]
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
 	MOVD $8, R11
-	MADD R8, R10, R11, R10
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
 	SUB $8, R10
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	VLD1 (R10), V3.D[0]
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R10), V3.D[0]
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R9), V3.D[0]
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 
-store6:
-	MOVD R5, R8
-	MOVD R8, R9
-	FMOVD F0, (R9)
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	VLD1R (R0), [V4.D2]
+	WORD $0x6e60e465 // fcmge v5.2d, v3.2d, v0.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
+	WORD $0x6e61e465 // fcmge v5.2d, v3.2d, v1.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
+	WORD $0x6e62e463 // fcmge v3.2d, v3.2d, v2.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	MOVD R9, R10
+	FMOVD F0, (R10)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F1, (R10)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVD F2, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVD F2, (R9)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -8986,60 +12126,61 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F6
-	FMOVQ 16(R12), F7
-	VLD1R.P (R8)(R9), [V8.D2]
+	FMOVQ (R13), F6
+	FMOVQ 16(R13), F7
+	VLD1R.P (R9)(R10), [V8.D2]
 	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
 	WORD $0x4e67cd01 // fmla v1.2d, v8.2d, v7.2d
-	VLD1R.P (R11)(R9), [V8.D2]
+	VLD1R.P (R12)(R10), [V8.D2]
 	WORD $0x4e66cd02 // fmla v2.2d, v8.2d, v6.2d
 	WORD $0x4e67cd03 // fmla v3.2d, v8.2d, v7.2d
-	VLD1R.P (R10)(R9), [V8.D2]
+	VLD1R.P (R11)(R10), [V8.D2]
 	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
 	WORD $0x4e67cd05 // fmla v5.2d, v8.2d, v7.2d
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -9050,110 +12191,184 @@ none3:
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	FMOVQ 16(R8), F6
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	FMOVQ 16(R8), F6
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 16(R8), F6
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F6
 	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
+	FMOVQ 16(R9), F6
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F6
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
+	FMOVQ 16(R9), F6
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
+	FMOVQ 16(R9), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	ADD $16, R8, R9
-	FMOVD F1, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	FMOVQ 16(R9), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.D2]
+	WORD $0x6e60e4c8 // fcmge v8.2d, v6.2d, v0.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ee7f400 // fmin v0.2d, v0.2d, v7.2d
+	WORD $0x6e61e4c8 // fcmge v8.2d, v6.2d, v1.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ee7f421 // fmin v1.2d, v1.2d, v7.2d
+	WORD $0x6e62e4c8 // fcmge v8.2d, v6.2d, v2.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ee7f442 // fmin v2.2d, v2.2d, v7.2d
+	WORD $0x6e63e4c8 // fcmge v8.2d, v6.2d, v3.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ee7f463 // fmin v3.2d, v3.2d, v7.2d
+	WORD $0x6e64e4c8 // fcmge v8.2d, v6.2d, v4.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ee7f484 // fmin v4.2d, v4.2d, v7.2d
+	WORD $0x6e65e4c6 // fcmge v6.2d, v6.2d, v5.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	FMOVQ F3, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	FMOVD F1, (R10)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	ADD $16, R8, R9
-	FMOVD F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	ADD $16, R8, R8
-	FMOVD F5, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	ADD $16, R9, R9
+	FMOVD F5, (R9)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -9176,36 +12391,37 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -9215,28 +12431,28 @@ across2:
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F9
-	FMOVQ 16(R12), F10
-	FMOVQ 32(R12), F11
-	VLD1R.P (R8)(R9), [V12.D2]
+	FMOVQ (R13), F9
+	FMOVQ 16(R13), F10
+	FMOVQ 32(R13), F11
+	VLD1R.P (R9)(R10), [V12.D2]
 	WORD $0x4e69cd80 // fmla v0.2d, v12.2d, v9.2d
 	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd82 // fmla v2.2d, v12.2d, v11.2d
-	VLD1R.P (R11)(R9), [V12.D2]
+	VLD1R.P (R12)(R10), [V12.D2]
 	WORD $0x4e69cd83 // fmla v3.2d, v12.2d, v9.2d
 	WORD $0x4e6acd84 // fmla v4.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd85 // fmla v5.2d, v12.2d, v11.2d
-	VLD1R.P (R10)(R9), [V12.D2]
+	VLD1R.P (R11)(R10), [V12.D2]
 	WORD $0x4e69cd86 // fmla v6.2d, v12.2d, v9.2d
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd88 // fmla v8.2d, v12.2d, v11.2d
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -9250,70 +12466,18 @@ none3:
 	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F9
-	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
-	FMOVQ 16(R8), F9
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	FMOVQ 32(R8), F9
-	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F9
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
-	FMOVQ 16(R8), F9
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	FMOVQ 32(R8), F9
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F9
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
-	FMOVQ 16(R8), F9
-	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
-	FMOVQ 32(R8), F9
-	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F9
 	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
 	FMOVQ 16(R9), F9
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R10), V9.D[0]
+	FMOVQ 32(R9), F9
 	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9321,13 +12485,7 @@ partial:
 	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
 	FMOVQ 16(R9), F9
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R10), V9.D[0]
+	FMOVQ 32(R9), F9
 	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9335,43 +12493,195 @@ partial:
 	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
 	FMOVQ 16(R9), F9
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R9), V9.D[0]
+	FMOVQ 32(R9), F9
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F2, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F9
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 16(R9), F9
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	FMOVQ 32(R9), F9
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F9
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	FMOVQ 16(R10), F9
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R11), V9.D[0]
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F9
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	FMOVQ 16(R10), F9
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R11), V9.D[0]
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F9
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 16(R10), F9
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F9
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 16(R10), F9
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	VLD1R (R0), [V10.D2]
+	WORD $0x6e60e52b // fcmge v11.2d, v9.2d, v0.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
+	WORD $0x4eeaf400 // fmin v0.2d, v0.2d, v10.2d
+	WORD $0x6e61e52b // fcmge v11.2d, v9.2d, v1.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e211d61 // and v1.16b, v11.16b, v1.16b
+	WORD $0x4eeaf421 // fmin v1.2d, v1.2d, v10.2d
+	WORD $0x6e62e52b // fcmge v11.2d, v9.2d, v2.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e221d62 // and v2.16b, v11.16b, v2.16b
+	WORD $0x4eeaf442 // fmin v2.2d, v2.2d, v10.2d
+	WORD $0x6e63e52b // fcmge v11.2d, v9.2d, v3.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e231d63 // and v3.16b, v11.16b, v3.16b
+	WORD $0x4eeaf463 // fmin v3.2d, v3.2d, v10.2d
+	WORD $0x6e64e52b // fcmge v11.2d, v9.2d, v4.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e241d64 // and v4.16b, v11.16b, v4.16b
+	WORD $0x4eeaf484 // fmin v4.2d, v4.2d, v10.2d
+	WORD $0x6e65e52b // fcmge v11.2d, v9.2d, v5.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e251d65 // and v5.16b, v11.16b, v5.16b
+	WORD $0x4eeaf4a5 // fmin v5.2d, v5.2d, v10.2d
+	WORD $0x6e66e52b // fcmge v11.2d, v9.2d, v6.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e261d66 // and v6.16b, v11.16b, v6.16b
+	WORD $0x4eeaf4c6 // fmin v6.2d, v6.2d, v10.2d
+	WORD $0x6e67e52b // fcmge v11.2d, v9.2d, v7.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
+	WORD $0x4eeaf4e7 // fmin v7.2d, v7.2d, v10.2d
+	WORD $0x6e68e529 // fcmge v9.2d, v9.2d, v8.2d
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e281d28 // and v8.16b, v9.16b, v8.16b
+	WORD $0x4eeaf508 // fmin v8.2d, v8.2d, v10.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F5, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	FMOVQ F8, 32(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F2, (R10)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F5, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F5, (R10)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	ADD $32, R8, R8
-	FMOVD F8, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	ADD $32, R9, R9
+	FMOVD F8, (R9)
 	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -9394,712 +12704,35 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	WORD $0x6f00e40b // movi v11.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
-	BEQ none3
-
-single4:
-	FMOVQ (R12), F12
-	FMOVQ 16(R12), F13
-	FMOVQ 32(R12), F14
-	FMOVQ 48(R12), F15
-	VLD1R.P (R8)(R9), [V16.D2]
-	WORD $0x4e6cce00 // fmla v0.2d, v16.2d, v12.2d
-	WORD $0x4e6dce01 // fmla v1.2d, v16.2d, v13.2d
-	WORD $0x4e6ece02 // fmla v2.2d, v16.2d, v14.2d
-	WORD $0x4e6fce03 // fmla v3.2d, v16.2d, v15.2d
-	VLD1R.P (R11)(R9), [V16.D2]
-	WORD $0x4e6cce04 // fmla v4.2d, v16.2d, v12.2d
-	WORD $0x4e6dce05 // fmla v5.2d, v16.2d, v13.2d
-	WORD $0x4e6ece06 // fmla v6.2d, v16.2d, v14.2d
-	WORD $0x4e6fce07 // fmla v7.2d, v16.2d, v15.2d
-	VLD1R.P (R10)(R9), [V16.D2]
-	WORD $0x4e6cce08 // fmla v8.2d, v16.2d, v12.2d
-	WORD $0x4e6dce09 // fmla v9.2d, v16.2d, v13.2d
-	WORD $0x4e6ece0a // fmla v10.2d, v16.2d, v14.2d
-	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
-	ADD R13, R12
-	SUBS $1, R14
-	BNE single4
-
-none3:
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	FMOVQ 32(R8), F12
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	FMOVQ 48(R8), F12
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	FMOVQ 32(R8), F12
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 48(R8), F12
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	FMOVQ 32(R8), F12
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	FMOVQ 48(R8), F12
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	FMOVQ (R9), F12
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	FMOVQ 16(R9), F12
-	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	FMOVQ 32(R9), F12
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	FMOVQ 16(R9), F12
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	FMOVQ 32(R9), F12
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ 16(R9), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	FMOVQ 32(R9), F12
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	ADD $48, R8, R8
-	FMOVD F11, (R8)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $64, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $3, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $3, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonF64Tile4x1(t *struct{})
-TEXT ·neonF64Tile4x1(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
-	BEQ none3
-
-single4:
-	FMOVQ (R13), F4
-	VLD1R.P (R8)(R9), [V5.D2]
-	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
-	VLD1R.P (R11)(R9), [V5.D2]
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	VLD1R.P (R12)(R9), [V5.D2]
-	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
-	VLD1R.P (R10)(R9), [V5.D2]
-	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	ADD R14, R13
-	SUBS $1, R15
-	BNE single4
-
-none3:
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-
-store6:
-	MOVD R5, R8
-	MOVD R8, R9
-	FMOVD F0, (R9)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F1, (R9)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F2, (R9)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVD F3, (R8)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $16, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonF64Tile4x2(t *struct{})
-TEXT ·neonF64Tile4x2(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
-	BEQ none3
-
-single4:
-	FMOVQ (R13), F8
-	FMOVQ 16(R13), F9
-	VLD1R.P (R8)(R9), [V10.D2]
-	WORD $0x4e68cd40 // fmla v0.2d, v10.2d, v8.2d
-	WORD $0x4e69cd41 // fmla v1.2d, v10.2d, v9.2d
-	VLD1R.P (R11)(R9), [V10.D2]
-	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
-	WORD $0x4e69cd43 // fmla v3.2d, v10.2d, v9.2d
-	VLD1R.P (R12)(R9), [V10.D2]
-	WORD $0x4e68cd44 // fmla v4.2d, v10.2d, v8.2d
-	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
-	VLD1R.P (R10)(R9), [V10.D2]
-	WORD $0x4e68cd46 // fmla v6.2d, v10.2d, v8.2d
-	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
-	ADD R14, R13
-	SUBS $1, R15
-	BNE single4
-
-none3:
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	FMOVQ 16(R8), F8
-	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	FMOVQ 16(R8), F8
-	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 16(R8), F8
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	FMOVQ 16(R8), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	FMOVQ (R9), F8
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	ADD $16, R8, R9
-	FMOVD F1, (R9)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	ADD $16, R8, R9
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	ADD $16, R8, R9
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	ADD $16, R8, R8
-	FMOVD F7, (R8)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $32, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonF64Tile4x3(t *struct{})
-TEXT ·neonF64Tile4x3(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
 	MOVD R4, R13
 	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -10122,22 +12755,22 @@ single4:
 	FMOVQ (R13), F12
 	FMOVQ 16(R13), F13
 	FMOVQ 32(R13), F14
-	VLD1R.P (R8)(R9), [V15.D2]
-	WORD $0x4e6ccde0 // fmla v0.2d, v15.2d, v12.2d
-	WORD $0x4e6dcde1 // fmla v1.2d, v15.2d, v13.2d
-	WORD $0x4e6ecde2 // fmla v2.2d, v15.2d, v14.2d
-	VLD1R.P (R11)(R9), [V15.D2]
-	WORD $0x4e6ccde3 // fmla v3.2d, v15.2d, v12.2d
-	WORD $0x4e6dcde4 // fmla v4.2d, v15.2d, v13.2d
-	WORD $0x4e6ecde5 // fmla v5.2d, v15.2d, v14.2d
-	VLD1R.P (R12)(R9), [V15.D2]
-	WORD $0x4e6ccde6 // fmla v6.2d, v15.2d, v12.2d
-	WORD $0x4e6dcde7 // fmla v7.2d, v15.2d, v13.2d
-	WORD $0x4e6ecde8 // fmla v8.2d, v15.2d, v14.2d
-	VLD1R.P (R10)(R9), [V15.D2]
-	WORD $0x4e6ccde9 // fmla v9.2d, v15.2d, v12.2d
-	WORD $0x4e6dcdea // fmla v10.2d, v15.2d, v13.2d
-	WORD $0x4e6ecdeb // fmla v11.2d, v15.2d, v14.2d
+	FMOVQ 48(R13), F15
+	VLD1R.P (R9)(R10), [V16.D2]
+	WORD $0x4e6cce00 // fmla v0.2d, v16.2d, v12.2d
+	WORD $0x4e6dce01 // fmla v1.2d, v16.2d, v13.2d
+	WORD $0x4e6ece02 // fmla v2.2d, v16.2d, v14.2d
+	WORD $0x4e6fce03 // fmla v3.2d, v16.2d, v15.2d
+	VLD1R.P (R12)(R10), [V16.D2]
+	WORD $0x4e6cce04 // fmla v4.2d, v16.2d, v12.2d
+	WORD $0x4e6dce05 // fmla v5.2d, v16.2d, v13.2d
+	WORD $0x4e6ece06 // fmla v6.2d, v16.2d, v14.2d
+	WORD $0x4e6fce07 // fmla v7.2d, v16.2d, v15.2d
+	VLD1R.P (R11)(R10), [V16.D2]
+	WORD $0x4e6cce08 // fmla v8.2d, v16.2d, v12.2d
+	WORD $0x4e6dce09 // fmla v9.2d, v16.2d, v13.2d
+	WORD $0x4e6ece0a // fmla v10.2d, v16.2d, v14.2d
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
 	ADD R14, R13
 	SUBS $1, R15
 	BNE single4
@@ -10156,83 +12789,958 @@ none3:
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	FMOVQ 32(R8), F12
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	FMOVQ 32(R8), F12
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	FMOVQ 32(R8), F12
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	FMOVQ 32(R8), F12
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F12
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	FMOVQ 16(R9), F12
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	FMOVQ 32(R9), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	FMOVQ 48(R9), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 32(R9), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	FMOVQ 48(R9), F12
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 32(R9), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 48(R9), F12
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 32(R9), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 48(R9), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	FMOVQ 32(R10), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 32(R10), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 32(R10), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R10
 	MOVD $8, R11
-	MADD R8, R10, R11, R10
+	MADD R9, R10, R11, R10
 	SUB $8, R10
 	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
 	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 32(R10), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.D2]
+	WORD $0x6e60e58e // fcmge v14.2d, v12.2d, v0.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eedf400 // fmin v0.2d, v0.2d, v13.2d
+	WORD $0x6e61e58e // fcmge v14.2d, v12.2d, v1.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eedf421 // fmin v1.2d, v1.2d, v13.2d
+	WORD $0x6e62e58e // fcmge v14.2d, v12.2d, v2.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eedf442 // fmin v2.2d, v2.2d, v13.2d
+	WORD $0x6e63e58e // fcmge v14.2d, v12.2d, v3.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eedf463 // fmin v3.2d, v3.2d, v13.2d
+	WORD $0x6e64e58e // fcmge v14.2d, v12.2d, v4.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eedf484 // fmin v4.2d, v4.2d, v13.2d
+	WORD $0x6e65e58e // fcmge v14.2d, v12.2d, v5.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eedf4a5 // fmin v5.2d, v5.2d, v13.2d
+	WORD $0x6e66e58e // fcmge v14.2d, v12.2d, v6.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eedf4c6 // fmin v6.2d, v6.2d, v13.2d
+	WORD $0x6e67e58e // fcmge v14.2d, v12.2d, v7.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eedf4e7 // fmin v7.2d, v7.2d, v13.2d
+	WORD $0x6e68e58e // fcmge v14.2d, v12.2d, v8.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eedf508 // fmin v8.2d, v8.2d, v13.2d
+	WORD $0x6e69e58e // fcmge v14.2d, v12.2d, v9.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eedf529 // fmin v9.2d, v9.2d, v13.2d
+	WORD $0x6e6ae58e // fcmge v14.2d, v12.2d, v10.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eedf54a // fmin v10.2d, v10.2d, v13.2d
+	WORD $0x6e6be58c // fcmge v12.2d, v12.2d, v11.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eedf56b // fmin v11.2d, v11.2d, v13.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	ADD $48, R9, R9
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $64, R5
+	ADD $64, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonF64Tile4x1(t *struct{})
+TEXT ·neonF64Tile4x1(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F4
+	VLD1R.P (R9)(R10), [V5.D2]
+	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
+	VLD1R.P (R12)(R10), [V5.D2]
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	VLD1R.P (R13)(R10), [V5.D2]
+	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
+	VLD1R.P (R11)(R10), [V5.D2]
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.D2]
+	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ee5f400 // fmin v0.2d, v0.2d, v5.2d
+	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x6e62e486 // fcmge v6.2d, v4.2d, v2.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	MOVD R9, R10
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $16, R5
+	ADD $16, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonF64Tile4x2(t *struct{})
+TEXT ·neonF64Tile4x2(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F8
+	FMOVQ 16(R14), F9
+	VLD1R.P (R9)(R10), [V10.D2]
+	WORD $0x4e68cd40 // fmla v0.2d, v10.2d, v8.2d
+	WORD $0x4e69cd41 // fmla v1.2d, v10.2d, v9.2d
+	VLD1R.P (R12)(R10), [V10.D2]
+	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
+	WORD $0x4e69cd43 // fmla v3.2d, v10.2d, v9.2d
+	VLD1R.P (R13)(R10), [V10.D2]
+	WORD $0x4e68cd44 // fmla v4.2d, v10.2d, v8.2d
+	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
+	VLD1R.P (R11)(R10), [V10.D2]
+	WORD $0x4e68cd46 // fmla v6.2d, v10.2d, v8.2d
+	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.D2]
+	WORD $0x6e60e50a // fcmge v10.2d, v8.2d, v0.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ee9f400 // fmin v0.2d, v0.2d, v9.2d
+	WORD $0x6e61e50a // fcmge v10.2d, v8.2d, v1.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ee9f421 // fmin v1.2d, v1.2d, v9.2d
+	WORD $0x6e62e50a // fcmge v10.2d, v8.2d, v2.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ee9f442 // fmin v2.2d, v2.2d, v9.2d
+	WORD $0x6e63e50a // fcmge v10.2d, v8.2d, v3.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ee9f463 // fmin v3.2d, v3.2d, v9.2d
+	WORD $0x6e64e50a // fcmge v10.2d, v8.2d, v4.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ee9f484 // fmin v4.2d, v4.2d, v9.2d
+	WORD $0x6e65e50a // fcmge v10.2d, v8.2d, v5.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ee9f4a5 // fmin v5.2d, v5.2d, v9.2d
+	WORD $0x6e66e50a // fcmge v10.2d, v8.2d, v6.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ee9f4c6 // fmin v6.2d, v6.2d, v9.2d
+	WORD $0x6e67e508 // fcmge v8.2d, v8.2d, v7.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	FMOVQ F3, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R10
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	ADD $16, R9, R10
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	ADD $16, R9, R9
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $32, R5
+	ADD $32, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonF64Tile4x3(t *struct{})
+TEXT ·neonF64Tile4x3(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F12
+	FMOVQ 16(R14), F13
+	FMOVQ 32(R14), F14
+	VLD1R.P (R9)(R10), [V15.D2]
+	WORD $0x4e6ccde0 // fmla v0.2d, v15.2d, v12.2d
+	WORD $0x4e6dcde1 // fmla v1.2d, v15.2d, v13.2d
+	WORD $0x4e6ecde2 // fmla v2.2d, v15.2d, v14.2d
+	VLD1R.P (R12)(R10), [V15.D2]
+	WORD $0x4e6ccde3 // fmla v3.2d, v15.2d, v12.2d
+	WORD $0x4e6dcde4 // fmla v4.2d, v15.2d, v13.2d
+	WORD $0x4e6ecde5 // fmla v5.2d, v15.2d, v14.2d
+	VLD1R.P (R13)(R10), [V15.D2]
+	WORD $0x4e6ccde6 // fmla v6.2d, v15.2d, v12.2d
+	WORD $0x4e6dcde7 // fmla v7.2d, v15.2d, v13.2d
+	WORD $0x4e6ecde8 // fmla v8.2d, v15.2d, v14.2d
+	VLD1R.P (R11)(R10), [V15.D2]
+	WORD $0x4e6ccde9 // fmla v9.2d, v15.2d, v12.2d
+	WORD $0x4e6dcdea // fmla v10.2d, v15.2d, v13.2d
+	WORD $0x4e6ecdeb // fmla v11.2d, v15.2d, v14.2d
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	FMOVQ 32(R9), F12
 	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -10240,13 +13748,7 @@ partial:
 	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
 	FMOVQ 16(R9), F12
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
+	FMOVQ 32(R9), F12
 	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -10254,13 +13756,7 @@ partial:
 	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
 	FMOVQ 16(R9), F12
 	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
+	FMOVQ 32(R9), F12
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -10268,50 +13764,239 @@ partial:
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	FMOVQ 16(R9), F12
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
+	FMOVQ 32(R9), F12
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F2, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 32(R9), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 16(R10), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.D2]
+	WORD $0x6e60e58e // fcmge v14.2d, v12.2d, v0.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eedf400 // fmin v0.2d, v0.2d, v13.2d
+	WORD $0x6e61e58e // fcmge v14.2d, v12.2d, v1.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eedf421 // fmin v1.2d, v1.2d, v13.2d
+	WORD $0x6e62e58e // fcmge v14.2d, v12.2d, v2.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eedf442 // fmin v2.2d, v2.2d, v13.2d
+	WORD $0x6e63e58e // fcmge v14.2d, v12.2d, v3.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eedf463 // fmin v3.2d, v3.2d, v13.2d
+	WORD $0x6e64e58e // fcmge v14.2d, v12.2d, v4.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eedf484 // fmin v4.2d, v4.2d, v13.2d
+	WORD $0x6e65e58e // fcmge v14.2d, v12.2d, v5.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eedf4a5 // fmin v5.2d, v5.2d, v13.2d
+	WORD $0x6e66e58e // fcmge v14.2d, v12.2d, v6.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eedf4c6 // fmin v6.2d, v6.2d, v13.2d
+	WORD $0x6e67e58e // fcmge v14.2d, v12.2d, v7.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eedf4e7 // fmin v7.2d, v7.2d, v13.2d
+	WORD $0x6e68e58e // fcmge v14.2d, v12.2d, v8.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eedf508 // fmin v8.2d, v8.2d, v13.2d
+	WORD $0x6e69e58e // fcmge v14.2d, v12.2d, v9.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eedf529 // fmin v9.2d, v9.2d, v13.2d
+	WORD $0x6e6ae58e // fcmge v14.2d, v12.2d, v10.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eedf54a // fmin v10.2d, v10.2d, v13.2d
+	WORD $0x6e6be58c // fcmge v12.2d, v12.2d, v11.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eedf56b // fmin v11.2d, v11.2d, v13.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F5, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	FMOVQ F8, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	FMOVQ F11, 32(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F2, (R10)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F5, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F5, (R10)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F8, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F8, (R10)
 	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	ADD $32, R8, R8
-	FMOVD F11, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	ADD $32, R9, R9
+	FMOVD F11, (R9)
 	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $4, R5
@@ -10334,43 +14019,44 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -10387,37 +14073,37 @@ across2:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
 	BEQ none3
 
 single4:
-	FMOVQ (R13), F16
-	FMOVQ 16(R13), F17
-	FMOVQ 32(R13), F18
-	FMOVQ 48(R13), F19
-	VLD1R.P (R8)(R9), [V20.D2]
+	FMOVQ (R14), F16
+	FMOVQ 16(R14), F17
+	FMOVQ 32(R14), F18
+	FMOVQ 48(R14), F19
+	VLD1R.P (R9)(R10), [V20.D2]
 	WORD $0x4e70ce80 // fmla v0.2d, v20.2d, v16.2d
 	WORD $0x4e71ce81 // fmla v1.2d, v20.2d, v17.2d
 	WORD $0x4e72ce82 // fmla v2.2d, v20.2d, v18.2d
 	WORD $0x4e73ce83 // fmla v3.2d, v20.2d, v19.2d
-	VLD1R.P (R11)(R9), [V20.D2]
+	VLD1R.P (R12)(R10), [V20.D2]
 	WORD $0x4e70ce84 // fmla v4.2d, v20.2d, v16.2d
 	WORD $0x4e71ce85 // fmla v5.2d, v20.2d, v17.2d
 	WORD $0x4e72ce86 // fmla v6.2d, v20.2d, v18.2d
 	WORD $0x4e73ce87 // fmla v7.2d, v20.2d, v19.2d
-	VLD1R.P (R12)(R9), [V20.D2]
+	VLD1R.P (R13)(R10), [V20.D2]
 	WORD $0x4e70ce88 // fmla v8.2d, v20.2d, v16.2d
 	WORD $0x4e71ce89 // fmla v9.2d, v20.2d, v17.2d
 	WORD $0x4e72ce8a // fmla v10.2d, v20.2d, v18.2d
 	WORD $0x4e73ce8b // fmla v11.2d, v20.2d, v19.2d
-	VLD1R.P (R10)(R9), [V20.D2]
+	VLD1R.P (R11)(R10), [V20.D2]
 	WORD $0x4e70ce8c // fmla v12.2d, v20.2d, v16.2d
 	WORD $0x4e71ce8d // fmla v13.2d, v20.2d, v17.2d
 	WORD $0x4e72ce8e // fmla v14.2d, v20.2d, v18.2d
 	WORD $0x4e73ce8f // fmla v15.2d, v20.2d, v19.2d
-	ADD R14, R13
-	SUBS $1, R15
+	ADD R15, R14
+	SUBS $1, R19
 	BNE single4
 
 none3:
@@ -10438,83 +14124,12 @@ none3:
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F16
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	FMOVQ 16(R8), F16
-	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
-	FMOVQ 32(R8), F16
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	FMOVQ 48(R8), F16
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	FMOVQ 16(R8), F16
-	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
-	FMOVQ 32(R8), F16
-	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
-	FMOVQ 48(R8), F16
-	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	FMOVQ 16(R8), F16
-	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
-	FMOVQ 32(R8), F16
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	FMOVQ 48(R8), F16
-	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	FMOVQ 16(R8), F16
-	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
-	FMOVQ 32(R8), F16
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	FMOVQ 48(R8), F16
-	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F16
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
@@ -10522,13 +14137,7 @@ partial:
 	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
 	FMOVQ 32(R9), F16
 	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
+	FMOVQ 48(R9), F16
 	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -10538,13 +14147,7 @@ partial:
 	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
 	FMOVQ 32(R9), F16
 	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
+	FMOVQ 48(R9), F16
 	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -10554,13 +14157,7 @@ partial:
 	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
 	FMOVQ 32(R9), F16
 	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
+	FMOVQ 48(R9), F16
 	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -10570,54 +14167,281 @@ partial:
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	FMOVQ 32(R9), F16
 	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R9), V16.D[0]
+	FMOVQ 48(R9), F16
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F3, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F16
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	FMOVQ 16(R9), F16
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	FMOVQ 32(R9), F16
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	FMOVQ 48(R9), F16
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F16
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	FMOVQ 16(R10), F16
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	FMOVQ 32(R10), F16
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	FMOVQ 16(R10), F16
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	FMOVQ 32(R10), F16
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	FMOVQ 16(R10), F16
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	FMOVQ 32(R10), F16
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	FMOVQ 16(R10), F16
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	FMOVQ 32(R10), F16
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F16
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	FMOVQ 16(R10), F16
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	FMOVQ 32(R10), F16
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	VLD1R (R0), [V17.D2]
+	WORD $0x6e60e612 // fcmge v18.2d, v16.2d, v0.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
+	WORD $0x4ef1f400 // fmin v0.2d, v0.2d, v17.2d
+	WORD $0x6e61e612 // fcmge v18.2d, v16.2d, v1.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e211e41 // and v1.16b, v18.16b, v1.16b
+	WORD $0x4ef1f421 // fmin v1.2d, v1.2d, v17.2d
+	WORD $0x6e62e612 // fcmge v18.2d, v16.2d, v2.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e221e42 // and v2.16b, v18.16b, v2.16b
+	WORD $0x4ef1f442 // fmin v2.2d, v2.2d, v17.2d
+	WORD $0x6e63e612 // fcmge v18.2d, v16.2d, v3.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e231e43 // and v3.16b, v18.16b, v3.16b
+	WORD $0x4ef1f463 // fmin v3.2d, v3.2d, v17.2d
+	WORD $0x6e64e612 // fcmge v18.2d, v16.2d, v4.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e241e44 // and v4.16b, v18.16b, v4.16b
+	WORD $0x4ef1f484 // fmin v4.2d, v4.2d, v17.2d
+	WORD $0x6e65e612 // fcmge v18.2d, v16.2d, v5.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e251e45 // and v5.16b, v18.16b, v5.16b
+	WORD $0x4ef1f4a5 // fmin v5.2d, v5.2d, v17.2d
+	WORD $0x6e66e612 // fcmge v18.2d, v16.2d, v6.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
+	WORD $0x4ef1f4c6 // fmin v6.2d, v6.2d, v17.2d
+	WORD $0x6e67e612 // fcmge v18.2d, v16.2d, v7.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e271e47 // and v7.16b, v18.16b, v7.16b
+	WORD $0x4ef1f4e7 // fmin v7.2d, v7.2d, v17.2d
+	WORD $0x6e68e612 // fcmge v18.2d, v16.2d, v8.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e281e48 // and v8.16b, v18.16b, v8.16b
+	WORD $0x4ef1f508 // fmin v8.2d, v8.2d, v17.2d
+	WORD $0x6e69e612 // fcmge v18.2d, v16.2d, v9.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e291e49 // and v9.16b, v18.16b, v9.16b
+	WORD $0x4ef1f529 // fmin v9.2d, v9.2d, v17.2d
+	WORD $0x6e6ae612 // fcmge v18.2d, v16.2d, v10.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2a1e4a // and v10.16b, v18.16b, v10.16b
+	WORD $0x4ef1f54a // fmin v10.2d, v10.2d, v17.2d
+	WORD $0x6e6be612 // fcmge v18.2d, v16.2d, v11.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2b1e4b // and v11.16b, v18.16b, v11.16b
+	WORD $0x4ef1f56b // fmin v11.2d, v11.2d, v17.2d
+	WORD $0x6e6ce612 // fcmge v18.2d, v16.2d, v12.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2c1e4c // and v12.16b, v18.16b, v12.16b
+	WORD $0x4ef1f58c // fmin v12.2d, v12.2d, v17.2d
+	WORD $0x6e6de612 // fcmge v18.2d, v16.2d, v13.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2d1e4d // and v13.16b, v18.16b, v13.16b
+	WORD $0x4ef1f5ad // fmin v13.2d, v13.2d, v17.2d
+	WORD $0x6e6ee612 // fcmge v18.2d, v16.2d, v14.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2e1e4e // and v14.16b, v18.16b, v14.16b
+	WORD $0x4ef1f5ce // fmin v14.2d, v14.2d, v17.2d
+	WORD $0x6e6fe610 // fcmge v16.2d, v16.2d, v15.2d
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e2f1e0f // and v15.16b, v16.16b, v15.16b
+	WORD $0x4ef1f5ef // fmin v15.2d, v15.2d, v17.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	FMOVQ F15, 48(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F7, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F7, (R10)
 	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F11, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F11, (R10)
 	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	ADD $48, R8, R8
-	FMOVD F15, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	ADD $48, R9, R9
+	FMOVD F15, (R9)
 	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $4, R5
@@ -10640,73 +14464,74 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F5
-	VLD1R.P (R8)(R9), [V6.D2]
+	FMOVQ (R15), F5
+	VLD1R.P (R9)(R10), [V6.D2]
 	WORD $0x4e65ccc0 // fmla v0.2d, v6.2d, v5.2d
-	VLD1R.P (R11)(R9), [V6.D2]
+	VLD1R.P (R12)(R10), [V6.D2]
 	WORD $0x4e65ccc1 // fmla v1.2d, v6.2d, v5.2d
-	VLD1R.P (R12)(R9), [V6.D2]
+	VLD1R.P (R13)(R10), [V6.D2]
 	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
-	VLD1R.P (R13)(R9), [V6.D2]
+	VLD1R.P (R14)(R10), [V6.D2]
 	WORD $0x4e65ccc3 // fmla v3.2d, v6.2d, v5.2d
-	VLD1R.P (R10)(R9), [V6.D2]
+	VLD1R.P (R11)(R10), [V6.D2]
 	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -10716,134 +14541,199 @@ none3:
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F5
-	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
+	FMOVQ (R9), F5
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F5
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
 	MOVD $8, R11
-	MADD R8, R10, R11, R10
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
 	SUB $8, R10
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 	VLD1 (R10), V5.D[0]
 	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R9), V5.D[0]
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 
-store6:
-	MOVD R5, R8
-	MOVD R8, R9
-	FMOVD F0, (R9)
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	VLD1R (R0), [V6.D2]
+	WORD $0x6e60e4a7 // fcmge v7.2d, v5.2d, v0.2d
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e201ce0 // and v0.16b, v7.16b, v0.16b
+	WORD $0x4ee6f400 // fmin v0.2d, v0.2d, v6.2d
+	WORD $0x6e61e4a7 // fcmge v7.2d, v5.2d, v1.2d
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e211ce1 // and v1.16b, v7.16b, v1.16b
+	WORD $0x4ee6f421 // fmin v1.2d, v1.2d, v6.2d
+	WORD $0x6e62e4a7 // fcmge v7.2d, v5.2d, v2.2d
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e221ce2 // and v2.16b, v7.16b, v2.16b
+	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d
+	WORD $0x6e63e4a7 // fcmge v7.2d, v5.2d, v3.2d
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
+	WORD $0x4ee6f463 // fmin v3.2d, v3.2d, v6.2d
+	WORD $0x6e64e4a5 // fcmge v5.2d, v5.2d, v4.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	MOVD R9, R10
+	FMOVD F0, (R10)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F1, (R10)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F2, (R10)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVD F4, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVD F4, (R9)
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -10866,50 +14756,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -10920,30 +14811,30 @@ across2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F10
-	FMOVQ 16(R14), F11
-	VLD1R.P (R8)(R9), [V12.D2]
+	FMOVQ (R15), F10
+	FMOVQ 16(R15), F11
+	VLD1R.P (R9)(R10), [V12.D2]
 	WORD $0x4e6acd80 // fmla v0.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd81 // fmla v1.2d, v12.2d, v11.2d
-	VLD1R.P (R11)(R9), [V12.D2]
+	VLD1R.P (R12)(R10), [V12.D2]
 	WORD $0x4e6acd82 // fmla v2.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd83 // fmla v3.2d, v12.2d, v11.2d
-	VLD1R.P (R12)(R9), [V12.D2]
+	VLD1R.P (R13)(R10), [V12.D2]
 	WORD $0x4e6acd84 // fmla v4.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd85 // fmla v5.2d, v12.2d, v11.2d
-	VLD1R.P (R13)(R9), [V12.D2]
+	VLD1R.P (R14)(R10), [V12.D2]
 	WORD $0x4e6acd86 // fmla v6.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd87 // fmla v7.2d, v12.2d, v11.2d
-	VLD1R.P (R10)(R9), [V12.D2]
+	VLD1R.P (R11)(R10), [V12.D2]
 	WORD $0x4e6acd88 // fmla v8.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd89 // fmla v9.2d, v12.2d, v11.2d
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -10958,166 +14849,264 @@ none3:
 	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
-	FMOVQ 16(R8), F10
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	FMOVQ 16(R8), F10
-	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 16(R8), F10
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	FMOVQ 16(R8), F10
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	FMOVQ 16(R8), F10
-	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F10
 	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
+	FMOVQ 16(R9), F10
 	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
+	FMOVQ 16(R9), F10
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
+	FMOVQ 16(R9), F10
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
+	FMOVQ 16(R9), F10
 	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R9), V10.D[0]
+	FMOVQ 16(R9), F10
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	ADD $16, R8, R9
-	FMOVD F1, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F10
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	FMOVQ 16(R9), F10
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F10
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F10
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	VLD1R (R0), [V11.D2]
+	WORD $0x6e60e54c // fcmge v12.2d, v10.2d, v0.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
+	WORD $0x4eebf400 // fmin v0.2d, v0.2d, v11.2d
+	WORD $0x6e61e54c // fcmge v12.2d, v10.2d, v1.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e211d81 // and v1.16b, v12.16b, v1.16b
+	WORD $0x4eebf421 // fmin v1.2d, v1.2d, v11.2d
+	WORD $0x6e62e54c // fcmge v12.2d, v10.2d, v2.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
+	WORD $0x4eebf442 // fmin v2.2d, v2.2d, v11.2d
+	WORD $0x6e63e54c // fcmge v12.2d, v10.2d, v3.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e231d83 // and v3.16b, v12.16b, v3.16b
+	WORD $0x4eebf463 // fmin v3.2d, v3.2d, v11.2d
+	WORD $0x6e64e54c // fcmge v12.2d, v10.2d, v4.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e241d84 // and v4.16b, v12.16b, v4.16b
+	WORD $0x4eebf484 // fmin v4.2d, v4.2d, v11.2d
+	WORD $0x6e65e54c // fcmge v12.2d, v10.2d, v5.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e251d85 // and v5.16b, v12.16b, v5.16b
+	WORD $0x4eebf4a5 // fmin v5.2d, v5.2d, v11.2d
+	WORD $0x6e66e54c // fcmge v12.2d, v10.2d, v6.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e261d86 // and v6.16b, v12.16b, v6.16b
+	WORD $0x4eebf4c6 // fmin v6.2d, v6.2d, v11.2d
+	WORD $0x6e67e54c // fcmge v12.2d, v10.2d, v7.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e271d87 // and v7.16b, v12.16b, v7.16b
+	WORD $0x4eebf4e7 // fmin v7.2d, v7.2d, v11.2d
+	WORD $0x6e68e54c // fcmge v12.2d, v10.2d, v8.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e281d88 // and v8.16b, v12.16b, v8.16b
+	WORD $0x4eebf508 // fmin v8.2d, v8.2d, v11.2d
+	WORD $0x6e69e54a // fcmge v10.2d, v10.2d, v9.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e291d49 // and v9.16b, v10.16b, v9.16b
+	WORD $0x4eebf529 // fmin v9.2d, v9.2d, v11.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	FMOVQ F3, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	FMOVD F1, (R10)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	ADD $16, R8, R9
-	FMOVD F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	ADD $16, R8, R9
-	FMOVD F5, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	ADD $16, R9, R10
+	FMOVD F5, (R10)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	ADD $16, R8, R9
-	FMOVD F7, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	ADD $16, R9, R10
+	FMOVD F7, (R10)
 	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	ADD $16, R8, R8
-	FMOVD F9, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	ADD $16, R9, R9
+	FMOVD F9, (R9)
 	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -11140,50 +15129,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -11199,36 +15189,36 @@ across2:
 	WORD $0x6f00e40c // movi v12.2d, #0x0
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F15
-	FMOVQ 16(R14), F16
-	FMOVQ 32(R14), F17
-	VLD1R.P (R8)(R9), [V18.D2]
+	FMOVQ (R15), F15
+	FMOVQ 16(R15), F16
+	FMOVQ 32(R15), F17
+	VLD1R.P (R9)(R10), [V18.D2]
 	WORD $0x4e6fce40 // fmla v0.2d, v18.2d, v15.2d
 	WORD $0x4e70ce41 // fmla v1.2d, v18.2d, v16.2d
 	WORD $0x4e71ce42 // fmla v2.2d, v18.2d, v17.2d
-	VLD1R.P (R11)(R9), [V18.D2]
+	VLD1R.P (R12)(R10), [V18.D2]
 	WORD $0x4e6fce43 // fmla v3.2d, v18.2d, v15.2d
 	WORD $0x4e70ce44 // fmla v4.2d, v18.2d, v16.2d
 	WORD $0x4e71ce45 // fmla v5.2d, v18.2d, v17.2d
-	VLD1R.P (R12)(R9), [V18.D2]
+	VLD1R.P (R13)(R10), [V18.D2]
 	WORD $0x4e6fce46 // fmla v6.2d, v18.2d, v15.2d
 	WORD $0x4e70ce47 // fmla v7.2d, v18.2d, v16.2d
 	WORD $0x4e71ce48 // fmla v8.2d, v18.2d, v17.2d
-	VLD1R.P (R13)(R9), [V18.D2]
+	VLD1R.P (R14)(R10), [V18.D2]
 	WORD $0x4e6fce49 // fmla v9.2d, v18.2d, v15.2d
 	WORD $0x4e70ce4a // fmla v10.2d, v18.2d, v16.2d
 	WORD $0x4e71ce4b // fmla v11.2d, v18.2d, v17.2d
-	VLD1R.P (R10)(R9), [V18.D2]
+	VLD1R.P (R11)(R10), [V18.D2]
 	WORD $0x4e6fce4c // fmla v12.2d, v18.2d, v15.2d
 	WORD $0x4e70ce4d // fmla v13.2d, v18.2d, v16.2d
 	WORD $0x4e71ce4e // fmla v14.2d, v18.2d, v17.2d
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -11248,96 +15238,18 @@ none3:
 	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
 	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F15
-	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
-	FMOVQ 16(R8), F15
-	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
-	FMOVQ 32(R8), F15
-	WORD $0x4e6fd442 // fadd v2.2d, v2.2d, v15.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
-	FMOVQ 16(R8), F15
-	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
-	FMOVQ 32(R8), F15
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
-	FMOVQ 16(R8), F15
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	FMOVQ 32(R8), F15
-	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	FMOVQ 16(R8), F15
-	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
-	FMOVQ 32(R8), F15
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
-	FMOVQ 16(R8), F15
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	FMOVQ 32(R8), F15
-	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F15
 	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
 	FMOVQ 16(R9), F15
 	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
+	FMOVQ 32(R9), F15
 	WORD $0x4e6fd442 // fadd v2.2d, v2.2d, v15.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -11345,13 +15257,7 @@ partial:
 	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
 	FMOVQ 16(R9), F15
 	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
+	FMOVQ 32(R9), F15
 	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -11359,13 +15265,7 @@ partial:
 	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
 	FMOVQ 16(R9), F15
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
+	FMOVQ 32(R9), F15
 	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -11373,13 +15273,7 @@ partial:
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
 	FMOVQ 16(R9), F15
 	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
+	FMOVQ 32(R9), F15
 	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -11387,57 +15281,283 @@ partial:
 	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
 	FMOVQ 16(R9), F15
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R9), V15.D[0]
+	FMOVQ 32(R9), F15
 	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F2, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F15
+	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	FMOVQ 32(R9), F15
+	WORD $0x4e6fd442 // fadd v2.2d, v2.2d, v15.2d
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F15
+	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
+	FMOVQ 16(R10), F15
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+	WORD $0x4e6fd442 // fadd v2.2d, v2.2d, v15.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	FMOVQ 16(R10), F15
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	FMOVQ 16(R10), F15
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	FMOVQ 16(R10), F15
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
+	FMOVQ 16(R10), F15
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F15
+	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
+	FMOVQ 16(R10), F15
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+	WORD $0x4e6fd442 // fadd v2.2d, v2.2d, v15.2d
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	VLD1R (R0), [V16.D2]
+	WORD $0x6e60e5f1 // fcmge v17.2d, v15.2d, v0.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4ef0f400 // fmin v0.2d, v0.2d, v16.2d
+	WORD $0x6e61e5f1 // fcmge v17.2d, v15.2d, v1.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e211e21 // and v1.16b, v17.16b, v1.16b
+	WORD $0x4ef0f421 // fmin v1.2d, v1.2d, v16.2d
+	WORD $0x6e62e5f1 // fcmge v17.2d, v15.2d, v2.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e221e22 // and v2.16b, v17.16b, v2.16b
+	WORD $0x4ef0f442 // fmin v2.2d, v2.2d, v16.2d
+	WORD $0x6e63e5f1 // fcmge v17.2d, v15.2d, v3.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e231e23 // and v3.16b, v17.16b, v3.16b
+	WORD $0x4ef0f463 // fmin v3.2d, v3.2d, v16.2d
+	WORD $0x6e64e5f1 // fcmge v17.2d, v15.2d, v4.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e241e24 // and v4.16b, v17.16b, v4.16b
+	WORD $0x4ef0f484 // fmin v4.2d, v4.2d, v16.2d
+	WORD $0x6e65e5f1 // fcmge v17.2d, v15.2d, v5.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e251e25 // and v5.16b, v17.16b, v5.16b
+	WORD $0x4ef0f4a5 // fmin v5.2d, v5.2d, v16.2d
+	WORD $0x6e66e5f1 // fcmge v17.2d, v15.2d, v6.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e261e26 // and v6.16b, v17.16b, v6.16b
+	WORD $0x4ef0f4c6 // fmin v6.2d, v6.2d, v16.2d
+	WORD $0x6e67e5f1 // fcmge v17.2d, v15.2d, v7.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e271e27 // and v7.16b, v17.16b, v7.16b
+	WORD $0x4ef0f4e7 // fmin v7.2d, v7.2d, v16.2d
+	WORD $0x6e68e5f1 // fcmge v17.2d, v15.2d, v8.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e281e28 // and v8.16b, v17.16b, v8.16b
+	WORD $0x4ef0f508 // fmin v8.2d, v8.2d, v16.2d
+	WORD $0x6e69e5f1 // fcmge v17.2d, v15.2d, v9.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e291e29 // and v9.16b, v17.16b, v9.16b
+	WORD $0x4ef0f529 // fmin v9.2d, v9.2d, v16.2d
+	WORD $0x6e6ae5f1 // fcmge v17.2d, v15.2d, v10.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2a1e2a // and v10.16b, v17.16b, v10.16b
+	WORD $0x4ef0f54a // fmin v10.2d, v10.2d, v16.2d
+	WORD $0x6e6be5f1 // fcmge v17.2d, v15.2d, v11.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2b1e2b // and v11.16b, v17.16b, v11.16b
+	WORD $0x4ef0f56b // fmin v11.2d, v11.2d, v16.2d
+	WORD $0x6e6ce5f1 // fcmge v17.2d, v15.2d, v12.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2c1e2c // and v12.16b, v17.16b, v12.16b
+	WORD $0x4ef0f58c // fmin v12.2d, v12.2d, v16.2d
+	WORD $0x6e6de5f1 // fcmge v17.2d, v15.2d, v13.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2d1e2d // and v13.16b, v17.16b, v13.16b
+	WORD $0x4ef0f5ad // fmin v13.2d, v13.2d, v16.2d
+	WORD $0x6e6ee5ef // fcmge v15.2d, v15.2d, v14.2d
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4e2e1dee // and v14.16b, v15.16b, v14.16b
+	WORD $0x4ef0f5ce // fmin v14.2d, v14.2d, v16.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F5, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	FMOVQ F8, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	FMOVQ F11, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F2, (R10)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F5, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F5, (R10)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F8, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F8, (R10)
 	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F11, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F11, (R10)
 	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	ADD $32, R8, R8
-	FMOVD F14, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	ADD $32, R9, R9
+	FMOVD F14, (R9)
 	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -11460,50 +15580,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -11524,42 +15645,42 @@ across2:
 	WORD $0x6f00e411 // movi v17.2d, #0x0
 	WORD $0x6f00e412 // movi v18.2d, #0x0
 	WORD $0x6f00e413 // movi v19.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F20
-	FMOVQ 16(R14), F21
-	FMOVQ 32(R14), F22
-	FMOVQ 48(R14), F23
-	VLD1R.P (R8)(R9), [V24.D2]
+	FMOVQ (R15), F20
+	FMOVQ 16(R15), F21
+	FMOVQ 32(R15), F22
+	FMOVQ 48(R15), F23
+	VLD1R.P (R9)(R10), [V24.D2]
 	WORD $0x4e74cf00 // fmla v0.2d, v24.2d, v20.2d
 	WORD $0x4e75cf01 // fmla v1.2d, v24.2d, v21.2d
 	WORD $0x4e76cf02 // fmla v2.2d, v24.2d, v22.2d
 	WORD $0x4e77cf03 // fmla v3.2d, v24.2d, v23.2d
-	VLD1R.P (R11)(R9), [V24.D2]
+	VLD1R.P (R12)(R10), [V24.D2]
 	WORD $0x4e74cf04 // fmla v4.2d, v24.2d, v20.2d
 	WORD $0x4e75cf05 // fmla v5.2d, v24.2d, v21.2d
 	WORD $0x4e76cf06 // fmla v6.2d, v24.2d, v22.2d
 	WORD $0x4e77cf07 // fmla v7.2d, v24.2d, v23.2d
-	VLD1R.P (R12)(R9), [V24.D2]
+	VLD1R.P (R13)(R10), [V24.D2]
 	WORD $0x4e74cf08 // fmla v8.2d, v24.2d, v20.2d
 	WORD $0x4e75cf09 // fmla v9.2d, v24.2d, v21.2d
 	WORD $0x4e76cf0a // fmla v10.2d, v24.2d, v22.2d
 	WORD $0x4e77cf0b // fmla v11.2d, v24.2d, v23.2d
-	VLD1R.P (R13)(R9), [V24.D2]
+	VLD1R.P (R14)(R10), [V24.D2]
 	WORD $0x4e74cf0c // fmla v12.2d, v24.2d, v20.2d
 	WORD $0x4e75cf0d // fmla v13.2d, v24.2d, v21.2d
 	WORD $0x4e76cf0e // fmla v14.2d, v24.2d, v22.2d
 	WORD $0x4e77cf0f // fmla v15.2d, v24.2d, v23.2d
-	VLD1R.P (R10)(R9), [V24.D2]
+	VLD1R.P (R11)(R10), [V24.D2]
 	WORD $0x4e74cf10 // fmla v16.2d, v24.2d, v20.2d
 	WORD $0x4e75cf11 // fmla v17.2d, v24.2d, v21.2d
 	WORD $0x4e76cf12 // fmla v18.2d, v24.2d, v22.2d
 	WORD $0x4e77cf13 // fmla v19.2d, v24.2d, v23.2d
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -11584,99 +15705,12 @@ none3:
 	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
 	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
 	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	FMOVQ 16(R8), F20
-	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
-	FMOVQ 32(R8), F20
-	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
-	FMOVQ 48(R8), F20
-	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
-	FMOVQ 16(R8), F20
-	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
-	FMOVQ 32(R8), F20
-	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
-	FMOVQ 48(R8), F20
-	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
-	FMOVQ 16(R8), F20
-	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
-	FMOVQ 32(R8), F20
-	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
-	FMOVQ 48(R8), F20
-	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
-	FMOVQ 16(R8), F20
-	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
-	FMOVQ 32(R8), F20
-	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
-	FMOVQ 48(R8), F20
-	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	FMOVQ 16(R8), F20
-	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
-	FMOVQ 32(R8), F20
-	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
-	FMOVQ 48(R8), F20
-	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F20
 	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
@@ -11684,13 +15718,7 @@ partial:
 	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
 	FMOVQ 32(R9), F20
 	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
+	FMOVQ 48(R9), F20
 	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -11700,13 +15728,7 @@ partial:
 	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
 	FMOVQ 32(R9), F20
 	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
+	FMOVQ 48(R9), F20
 	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -11716,13 +15738,7 @@ partial:
 	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
 	FMOVQ 32(R9), F20
 	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
+	FMOVQ 48(R9), F20
 	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -11732,13 +15748,7 @@ partial:
 	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
 	FMOVQ 32(R9), F20
 	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
+	FMOVQ 48(R9), F20
 	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -11748,62 +15758,335 @@ partial:
 	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
 	FMOVQ 32(R9), F20
 	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R9), V20.D[0]
+	FMOVQ 48(R9), F20
 	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F3, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F20
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	FMOVQ 16(R9), F20
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	FMOVQ 32(R9), F20
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	FMOVQ 48(R9), F20
+	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F20
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	FMOVQ 16(R10), F20
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	FMOVQ 32(R10), F20
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
+	FMOVQ 16(R10), F20
+	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
+	FMOVQ 32(R10), F20
+	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	FMOVQ 16(R10), F20
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	FMOVQ 32(R10), F20
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
+	FMOVQ 16(R10), F20
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	FMOVQ 32(R10), F20
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	FMOVQ 16(R10), F20
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	FMOVQ 32(R10), F20
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F20
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	FMOVQ 16(R10), F20
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	FMOVQ 32(R10), F20
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	VLD1R (R0), [V21.D2]
+	WORD $0x6e60e696 // fcmge v22.2d, v20.2d, v0.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
+	WORD $0x4ef5f400 // fmin v0.2d, v0.2d, v21.2d
+	WORD $0x6e61e696 // fcmge v22.2d, v20.2d, v1.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e211ec1 // and v1.16b, v22.16b, v1.16b
+	WORD $0x4ef5f421 // fmin v1.2d, v1.2d, v21.2d
+	WORD $0x6e62e696 // fcmge v22.2d, v20.2d, v2.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e221ec2 // and v2.16b, v22.16b, v2.16b
+	WORD $0x4ef5f442 // fmin v2.2d, v2.2d, v21.2d
+	WORD $0x6e63e696 // fcmge v22.2d, v20.2d, v3.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e231ec3 // and v3.16b, v22.16b, v3.16b
+	WORD $0x4ef5f463 // fmin v3.2d, v3.2d, v21.2d
+	WORD $0x6e64e696 // fcmge v22.2d, v20.2d, v4.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e241ec4 // and v4.16b, v22.16b, v4.16b
+	WORD $0x4ef5f484 // fmin v4.2d, v4.2d, v21.2d
+	WORD $0x6e65e696 // fcmge v22.2d, v20.2d, v5.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e251ec5 // and v5.16b, v22.16b, v5.16b
+	WORD $0x4ef5f4a5 // fmin v5.2d, v5.2d, v21.2d
+	WORD $0x6e66e696 // fcmge v22.2d, v20.2d, v6.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e261ec6 // and v6.16b, v22.16b, v6.16b
+	WORD $0x4ef5f4c6 // fmin v6.2d, v6.2d, v21.2d
+	WORD $0x6e67e696 // fcmge v22.2d, v20.2d, v7.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e271ec7 // and v7.16b, v22.16b, v7.16b
+	WORD $0x4ef5f4e7 // fmin v7.2d, v7.2d, v21.2d
+	WORD $0x6e68e696 // fcmge v22.2d, v20.2d, v8.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e281ec8 // and v8.16b, v22.16b, v8.16b
+	WORD $0x4ef5f508 // fmin v8.2d, v8.2d, v21.2d
+	WORD $0x6e69e696 // fcmge v22.2d, v20.2d, v9.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e291ec9 // and v9.16b, v22.16b, v9.16b
+	WORD $0x4ef5f529 // fmin v9.2d, v9.2d, v21.2d
+	WORD $0x6e6ae696 // fcmge v22.2d, v20.2d, v10.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2a1eca // and v10.16b, v22.16b, v10.16b
+	WORD $0x4ef5f54a // fmin v10.2d, v10.2d, v21.2d
+	WORD $0x6e6be696 // fcmge v22.2d, v20.2d, v11.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2b1ecb // and v11.16b, v22.16b, v11.16b
+	WORD $0x4ef5f56b // fmin v11.2d, v11.2d, v21.2d
+	WORD $0x6e6ce696 // fcmge v22.2d, v20.2d, v12.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2c1ecc // and v12.16b, v22.16b, v12.16b
+	WORD $0x4ef5f58c // fmin v12.2d, v12.2d, v21.2d
+	WORD $0x6e6de696 // fcmge v22.2d, v20.2d, v13.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2d1ecd // and v13.16b, v22.16b, v13.16b
+	WORD $0x4ef5f5ad // fmin v13.2d, v13.2d, v21.2d
+	WORD $0x6e6ee696 // fcmge v22.2d, v20.2d, v14.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2e1ece // and v14.16b, v22.16b, v14.16b
+	WORD $0x4ef5f5ce // fmin v14.2d, v14.2d, v21.2d
+	WORD $0x6e6fe696 // fcmge v22.2d, v20.2d, v15.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2f1ecf // and v15.16b, v22.16b, v15.16b
+	WORD $0x4ef5f5ef // fmin v15.2d, v15.2d, v21.2d
+	WORD $0x6e70e696 // fcmge v22.2d, v20.2d, v16.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e301ed0 // and v16.16b, v22.16b, v16.16b
+	WORD $0x4ef5f610 // fmin v16.2d, v16.2d, v21.2d
+	WORD $0x6e71e696 // fcmge v22.2d, v20.2d, v17.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e311ed1 // and v17.16b, v22.16b, v17.16b
+	WORD $0x4ef5f631 // fmin v17.2d, v17.2d, v21.2d
+	WORD $0x6e72e696 // fcmge v22.2d, v20.2d, v18.2d
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e321ed2 // and v18.16b, v22.16b, v18.16b
+	WORD $0x4ef5f652 // fmin v18.2d, v18.2d, v21.2d
+	WORD $0x6e73e694 // fcmge v20.2d, v20.2d, v19.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e331e93 // and v19.16b, v20.16b, v19.16b
+	WORD $0x4ef5f673 // fmin v19.2d, v19.2d, v21.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	FMOVQ F15, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F16, (R9)
+	FMOVQ F17, 16(R9)
+	FMOVQ F18, 32(R9)
+	FMOVQ F19, 48(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F7, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F7, (R10)
 	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F11, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F11, (R10)
 	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F15, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F15, (R10)
 	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	ADD $48, R8, R8
-	FMOVD F19, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F16, (R9)
+	FMOVQ F17, 16(R9)
+	FMOVQ F18, 32(R9)
+	ADD $48, R9, R9
+	FMOVD F19, (R9)
 	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -11826,83 +16109,84 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F6
-	VLD1R.P (R8)(R9), [V7.D2]
+	FMOVQ (R19), F6
+	VLD1R.P (R9)(R10), [V7.D2]
 	WORD $0x4e66cce0 // fmla v0.2d, v7.2d, v6.2d
-	VLD1R.P (R11)(R9), [V7.D2]
+	VLD1R.P (R12)(R10), [V7.D2]
 	WORD $0x4e66cce1 // fmla v1.2d, v7.2d, v6.2d
-	VLD1R.P (R12)(R9), [V7.D2]
+	VLD1R.P (R13)(R10), [V7.D2]
 	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
-	VLD1R.P (R13)(R9), [V7.D2]
+	VLD1R.P (R14)(R10), [V7.D2]
 	WORD $0x4e66cce3 // fmla v3.2d, v7.2d, v6.2d
-	VLD1R.P (R14)(R9), [V7.D2]
+	VLD1R.P (R15)(R10), [V7.D2]
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	VLD1R.P (R10)(R9), [V7.D2]
+	VLD1R.P (R11)(R10), [V7.D2]
 	WORD $0x4e66cce5 // fmla v5.2d, v7.2d, v6.2d
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -11913,156 +16197,227 @@ none3:
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F5, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
 	MOVD $8, R11
-	MADD R8, R10, R11, R10
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
 	SUB $8, R10
 	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
 	VLD1 (R10), V6.D[0]
 	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-store6:
-	MOVD R5, R8
-	MOVD R8, R9
-	FMOVD F0, (R9)
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.D2]
+	WORD $0x6e60e4c8 // fcmge v8.2d, v6.2d, v0.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ee7f400 // fmin v0.2d, v0.2d, v7.2d
+	WORD $0x6e61e4c8 // fcmge v8.2d, v6.2d, v1.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ee7f421 // fmin v1.2d, v1.2d, v7.2d
+	WORD $0x6e62e4c8 // fcmge v8.2d, v6.2d, v2.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ee7f442 // fmin v2.2d, v2.2d, v7.2d
+	WORD $0x6e63e4c8 // fcmge v8.2d, v6.2d, v3.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ee7f463 // fmin v3.2d, v3.2d, v7.2d
+	WORD $0x6e64e4c8 // fcmge v8.2d, v6.2d, v4.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ee7f484 // fmin v4.2d, v4.2d, v7.2d
+	WORD $0x6e65e4c6 // fcmge v6.2d, v6.2d, v5.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F5, (R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	MOVD R9, R10
+	FMOVD F0, (R10)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F1, (R10)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F2, (R10)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	MOVD R8, R9
-	FMOVD F4, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	FMOVD F4, (R10)
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVD F5, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVD F5, (R9)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -12085,57 +16440,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -12148,33 +16504,33 @@ across2:
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x6f00e40a // movi v10.2d, #0x0
 	WORD $0x6f00e40b // movi v11.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F12
-	FMOVQ 16(R15), F13
-	VLD1R.P (R8)(R9), [V14.D2]
+	FMOVQ (R19), F12
+	FMOVQ 16(R19), F13
+	VLD1R.P (R9)(R10), [V14.D2]
 	WORD $0x4e6ccdc0 // fmla v0.2d, v14.2d, v12.2d
 	WORD $0x4e6dcdc1 // fmla v1.2d, v14.2d, v13.2d
-	VLD1R.P (R11)(R9), [V14.D2]
+	VLD1R.P (R12)(R10), [V14.D2]
 	WORD $0x4e6ccdc2 // fmla v2.2d, v14.2d, v12.2d
 	WORD $0x4e6dcdc3 // fmla v3.2d, v14.2d, v13.2d
-	VLD1R.P (R12)(R9), [V14.D2]
+	VLD1R.P (R13)(R10), [V14.D2]
 	WORD $0x4e6ccdc4 // fmla v4.2d, v14.2d, v12.2d
 	WORD $0x4e6dcdc5 // fmla v5.2d, v14.2d, v13.2d
-	VLD1R.P (R13)(R9), [V14.D2]
+	VLD1R.P (R14)(R10), [V14.D2]
 	WORD $0x4e6ccdc6 // fmla v6.2d, v14.2d, v12.2d
 	WORD $0x4e6dcdc7 // fmla v7.2d, v14.2d, v13.2d
-	VLD1R.P (R14)(R9), [V14.D2]
+	VLD1R.P (R15)(R10), [V14.D2]
 	WORD $0x4e6ccdc8 // fmla v8.2d, v14.2d, v12.2d
 	WORD $0x4e6dcdc9 // fmla v9.2d, v14.2d, v13.2d
-	VLD1R.P (R10)(R9), [V14.D2]
+	VLD1R.P (R11)(R10), [V14.D2]
 	WORD $0x4e6ccdca // fmla v10.2d, v14.2d, v12.2d
 	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -12191,194 +16547,304 @@ none3:
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	FMOVQ 16(R8), F12
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F10, (R8)
-	FMOVQ F11, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F12
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
+	FMOVQ 16(R9), F12
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
+	FMOVQ 16(R9), F12
 	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
+	FMOVQ 16(R9), F12
 	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
+	FMOVQ 16(R9), F12
 	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
+	FMOVQ 16(R9), F12
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
+	FMOVQ 16(R9), F12
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	ADD $16, R8, R9
-	FMOVD F1, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.D2]
+	WORD $0x6e60e58e // fcmge v14.2d, v12.2d, v0.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eedf400 // fmin v0.2d, v0.2d, v13.2d
+	WORD $0x6e61e58e // fcmge v14.2d, v12.2d, v1.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eedf421 // fmin v1.2d, v1.2d, v13.2d
+	WORD $0x6e62e58e // fcmge v14.2d, v12.2d, v2.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eedf442 // fmin v2.2d, v2.2d, v13.2d
+	WORD $0x6e63e58e // fcmge v14.2d, v12.2d, v3.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eedf463 // fmin v3.2d, v3.2d, v13.2d
+	WORD $0x6e64e58e // fcmge v14.2d, v12.2d, v4.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eedf484 // fmin v4.2d, v4.2d, v13.2d
+	WORD $0x6e65e58e // fcmge v14.2d, v12.2d, v5.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eedf4a5 // fmin v5.2d, v5.2d, v13.2d
+	WORD $0x6e66e58e // fcmge v14.2d, v12.2d, v6.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eedf4c6 // fmin v6.2d, v6.2d, v13.2d
+	WORD $0x6e67e58e // fcmge v14.2d, v12.2d, v7.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eedf4e7 // fmin v7.2d, v7.2d, v13.2d
+	WORD $0x6e68e58e // fcmge v14.2d, v12.2d, v8.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eedf508 // fmin v8.2d, v8.2d, v13.2d
+	WORD $0x6e69e58e // fcmge v14.2d, v12.2d, v9.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eedf529 // fmin v9.2d, v9.2d, v13.2d
+	WORD $0x6e6ae58e // fcmge v14.2d, v12.2d, v10.2d
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eedf54a // fmin v10.2d, v10.2d, v13.2d
+	WORD $0x6e6be58c // fcmge v12.2d, v12.2d, v11.2d
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eedf56b // fmin v11.2d, v11.2d, v13.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	FMOVQ F3, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F10, (R9)
+	FMOVQ F11, 16(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	FMOVD F1, (R10)
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	ADD $16, R8, R9
-	FMOVD F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	ADD $16, R8, R9
-	FMOVD F5, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	ADD $16, R9, R10
+	FMOVD F5, (R10)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	ADD $16, R8, R9
-	FMOVD F7, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	ADD $16, R9, R10
+	FMOVD F7, (R10)
 	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	ADD $16, R8, R9
-	FMOVD F9, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	ADD $16, R9, R10
+	FMOVD F9, (R10)
 	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F10, (R8)
-	ADD $16, R8, R8
-	FMOVD F11, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F10, (R9)
+	ADD $16, R9, R9
+	FMOVD F11, (R9)
 	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -12401,57 +16867,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -12470,40 +16937,40 @@ across2:
 	WORD $0x6f00e40f // movi v15.2d, #0x0
 	WORD $0x6f00e410 // movi v16.2d, #0x0
 	WORD $0x6f00e411 // movi v17.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F18
-	FMOVQ 16(R15), F19
-	FMOVQ 32(R15), F20
-	VLD1R.P (R8)(R9), [V21.D2]
+	FMOVQ (R19), F18
+	FMOVQ 16(R19), F19
+	FMOVQ 32(R19), F20
+	VLD1R.P (R9)(R10), [V21.D2]
 	WORD $0x4e72cea0 // fmla v0.2d, v21.2d, v18.2d
 	WORD $0x4e73cea1 // fmla v1.2d, v21.2d, v19.2d
 	WORD $0x4e74cea2 // fmla v2.2d, v21.2d, v20.2d
-	VLD1R.P (R11)(R9), [V21.D2]
+	VLD1R.P (R12)(R10), [V21.D2]
 	WORD $0x4e72cea3 // fmla v3.2d, v21.2d, v18.2d
 	WORD $0x4e73cea4 // fmla v4.2d, v21.2d, v19.2d
 	WORD $0x4e74cea5 // fmla v5.2d, v21.2d, v20.2d
-	VLD1R.P (R12)(R9), [V21.D2]
+	VLD1R.P (R13)(R10), [V21.D2]
 	WORD $0x4e72cea6 // fmla v6.2d, v21.2d, v18.2d
 	WORD $0x4e73cea7 // fmla v7.2d, v21.2d, v19.2d
 	WORD $0x4e74cea8 // fmla v8.2d, v21.2d, v20.2d
-	VLD1R.P (R13)(R9), [V21.D2]
+	VLD1R.P (R14)(R10), [V21.D2]
 	WORD $0x4e72cea9 // fmla v9.2d, v21.2d, v18.2d
 	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
 	WORD $0x4e74ceab // fmla v11.2d, v21.2d, v20.2d
-	VLD1R.P (R14)(R9), [V21.D2]
+	VLD1R.P (R15)(R10), [V21.D2]
 	WORD $0x4e72ceac // fmla v12.2d, v21.2d, v18.2d
 	WORD $0x4e73cead // fmla v13.2d, v21.2d, v19.2d
 	WORD $0x4e74ceae // fmla v14.2d, v21.2d, v20.2d
-	VLD1R.P (R10)(R9), [V21.D2]
+	VLD1R.P (R11)(R10), [V21.D2]
 	WORD $0x4e72ceaf // fmla v15.2d, v21.2d, v18.2d
 	WORD $0x4e73ceb0 // fmla v16.2d, v21.2d, v19.2d
 	WORD $0x4e74ceb1 // fmla v17.2d, v21.2d, v20.2d
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -12526,109 +16993,18 @@ none3:
 	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
 	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
 	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F18
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	FMOVQ 16(R8), F18
-	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
-	FMOVQ 32(R8), F18
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
-	FMOVQ 16(R8), F18
-	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
-	FMOVQ 32(R8), F18
-	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
-	FMOVQ 16(R8), F18
-	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
-	FMOVQ 32(R8), F18
-	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
-	FMOVQ 16(R8), F18
-	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
-	FMOVQ 32(R8), F18
-	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
-	FMOVQ 16(R8), F18
-	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
-	FMOVQ 32(R8), F18
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
-	FMOVQ 16(R8), F18
-	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
-	FMOVQ 32(R8), F18
-	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F15, (R8)
-	FMOVQ F16, 16(R8)
-	FMOVQ F17, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F18
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	FMOVQ 16(R9), F18
 	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
+	FMOVQ 32(R9), F18
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -12636,13 +17012,7 @@ partial:
 	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
 	FMOVQ 16(R9), F18
 	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
+	FMOVQ 32(R9), F18
 	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -12650,13 +17020,7 @@ partial:
 	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
 	FMOVQ 16(R9), F18
 	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
+	FMOVQ 32(R9), F18
 	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -12664,13 +17028,7 @@ partial:
 	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
 	FMOVQ 16(R9), F18
 	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
+	FMOVQ 32(R9), F18
 	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -12678,13 +17036,7 @@ partial:
 	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
 	FMOVQ 16(R9), F18
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
+	FMOVQ 32(R9), F18
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -12692,64 +17044,327 @@ partial:
 	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
 	FMOVQ 16(R9), F18
 	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R9), V18.D[0]
+	FMOVQ 32(R9), F18
 	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F2, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F18
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	FMOVQ 16(R9), F18
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
+	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	FMOVQ 32(R9), F18
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F18
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	FMOVQ 16(R10), F18
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
+	FMOVQ 16(R10), F18
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	FMOVQ 16(R10), F18
+	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	FMOVQ 16(R10), F18
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
+	FMOVQ 16(R10), F18
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	FMOVQ 16(R10), F18
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F18
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	FMOVQ 16(R10), F18
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
+	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	VLD1R (R0), [V19.D2]
+	WORD $0x6e60e654 // fcmge v20.2d, v18.2d, v0.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e201e80 // and v0.16b, v20.16b, v0.16b
+	WORD $0x4ef3f400 // fmin v0.2d, v0.2d, v19.2d
+	WORD $0x6e61e654 // fcmge v20.2d, v18.2d, v1.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e211e81 // and v1.16b, v20.16b, v1.16b
+	WORD $0x4ef3f421 // fmin v1.2d, v1.2d, v19.2d
+	WORD $0x6e62e654 // fcmge v20.2d, v18.2d, v2.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e221e82 // and v2.16b, v20.16b, v2.16b
+	WORD $0x4ef3f442 // fmin v2.2d, v2.2d, v19.2d
+	WORD $0x6e63e654 // fcmge v20.2d, v18.2d, v3.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e231e83 // and v3.16b, v20.16b, v3.16b
+	WORD $0x4ef3f463 // fmin v3.2d, v3.2d, v19.2d
+	WORD $0x6e64e654 // fcmge v20.2d, v18.2d, v4.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e241e84 // and v4.16b, v20.16b, v4.16b
+	WORD $0x4ef3f484 // fmin v4.2d, v4.2d, v19.2d
+	WORD $0x6e65e654 // fcmge v20.2d, v18.2d, v5.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e251e85 // and v5.16b, v20.16b, v5.16b
+	WORD $0x4ef3f4a5 // fmin v5.2d, v5.2d, v19.2d
+	WORD $0x6e66e654 // fcmge v20.2d, v18.2d, v6.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e261e86 // and v6.16b, v20.16b, v6.16b
+	WORD $0x4ef3f4c6 // fmin v6.2d, v6.2d, v19.2d
+	WORD $0x6e67e654 // fcmge v20.2d, v18.2d, v7.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e271e87 // and v7.16b, v20.16b, v7.16b
+	WORD $0x4ef3f4e7 // fmin v7.2d, v7.2d, v19.2d
+	WORD $0x6e68e654 // fcmge v20.2d, v18.2d, v8.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e281e88 // and v8.16b, v20.16b, v8.16b
+	WORD $0x4ef3f508 // fmin v8.2d, v8.2d, v19.2d
+	WORD $0x6e69e654 // fcmge v20.2d, v18.2d, v9.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e291e89 // and v9.16b, v20.16b, v9.16b
+	WORD $0x4ef3f529 // fmin v9.2d, v9.2d, v19.2d
+	WORD $0x6e6ae654 // fcmge v20.2d, v18.2d, v10.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2a1e8a // and v10.16b, v20.16b, v10.16b
+	WORD $0x4ef3f54a // fmin v10.2d, v10.2d, v19.2d
+	WORD $0x6e6be654 // fcmge v20.2d, v18.2d, v11.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2b1e8b // and v11.16b, v20.16b, v11.16b
+	WORD $0x4ef3f56b // fmin v11.2d, v11.2d, v19.2d
+	WORD $0x6e6ce654 // fcmge v20.2d, v18.2d, v12.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2c1e8c // and v12.16b, v20.16b, v12.16b
+	WORD $0x4ef3f58c // fmin v12.2d, v12.2d, v19.2d
+	WORD $0x6e6de654 // fcmge v20.2d, v18.2d, v13.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2d1e8d // and v13.16b, v20.16b, v13.16b
+	WORD $0x4ef3f5ad // fmin v13.2d, v13.2d, v19.2d
+	WORD $0x6e6ee654 // fcmge v20.2d, v18.2d, v14.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2e1e8e // and v14.16b, v20.16b, v14.16b
+	WORD $0x4ef3f5ce // fmin v14.2d, v14.2d, v19.2d
+	WORD $0x6e6fe654 // fcmge v20.2d, v18.2d, v15.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2f1e8f // and v15.16b, v20.16b, v15.16b
+	WORD $0x4ef3f5ef // fmin v15.2d, v15.2d, v19.2d
+	WORD $0x6e70e654 // fcmge v20.2d, v18.2d, v16.2d
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e301e90 // and v16.16b, v20.16b, v16.16b
+	WORD $0x4ef3f610 // fmin v16.2d, v16.2d, v19.2d
+	WORD $0x6e71e652 // fcmge v18.2d, v18.2d, v17.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e311e51 // and v17.16b, v18.16b, v17.16b
+	WORD $0x4ef3f631 // fmin v17.2d, v17.2d, v19.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F5, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	FMOVQ F8, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	FMOVQ F11, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F15, (R9)
+	FMOVQ F16, 16(R9)
+	FMOVQ F17, 32(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F2, (R10)
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F5, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F5, (R10)
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F8, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F8, (R10)
 	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F11, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F11, (R10)
 	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	ADD $32, R8, R9
-	FMOVD F14, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	ADD $32, R9, R10
+	FMOVD F14, (R10)
 	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F15, (R8)
-	FMOVQ F16, 16(R8)
-	ADD $32, R8, R8
-	FMOVD F17, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F15, (R9)
+	FMOVQ F16, 16(R9)
+	ADD $32, R9, R9
+	FMOVD F17, (R9)
 	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -12772,57 +17387,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -12847,47 +17463,47 @@ across2:
 	WORD $0x6f00e415 // movi v21.2d, #0x0
 	WORD $0x6f00e416 // movi v22.2d, #0x0
 	WORD $0x6f00e417 // movi v23.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F24
-	FMOVQ 16(R15), F25
-	FMOVQ 32(R15), F26
-	FMOVQ 48(R15), F27
-	VLD1R.P (R8)(R9), [V28.D2]
+	FMOVQ (R19), F24
+	FMOVQ 16(R19), F25
+	FMOVQ 32(R19), F26
+	FMOVQ 48(R19), F27
+	VLD1R.P (R9)(R10), [V28.D2]
 	WORD $0x4e78cf80 // fmla v0.2d, v28.2d, v24.2d
 	WORD $0x4e79cf81 // fmla v1.2d, v28.2d, v25.2d
 	WORD $0x4e7acf82 // fmla v2.2d, v28.2d, v26.2d
 	WORD $0x4e7bcf83 // fmla v3.2d, v28.2d, v27.2d
-	VLD1R.P (R11)(R9), [V28.D2]
+	VLD1R.P (R12)(R10), [V28.D2]
 	WORD $0x4e78cf84 // fmla v4.2d, v28.2d, v24.2d
 	WORD $0x4e79cf85 // fmla v5.2d, v28.2d, v25.2d
 	WORD $0x4e7acf86 // fmla v6.2d, v28.2d, v26.2d
 	WORD $0x4e7bcf87 // fmla v7.2d, v28.2d, v27.2d
-	VLD1R.P (R12)(R9), [V28.D2]
+	VLD1R.P (R13)(R10), [V28.D2]
 	WORD $0x4e78cf88 // fmla v8.2d, v28.2d, v24.2d
 	WORD $0x4e79cf89 // fmla v9.2d, v28.2d, v25.2d
 	WORD $0x4e7acf8a // fmla v10.2d, v28.2d, v26.2d
 	WORD $0x4e7bcf8b // fmla v11.2d, v28.2d, v27.2d
-	VLD1R.P (R13)(R9), [V28.D2]
+	VLD1R.P (R14)(R10), [V28.D2]
 	WORD $0x4e78cf8c // fmla v12.2d, v28.2d, v24.2d
 	WORD $0x4e79cf8d // fmla v13.2d, v28.2d, v25.2d
 	WORD $0x4e7acf8e // fmla v14.2d, v28.2d, v26.2d
 	WORD $0x4e7bcf8f // fmla v15.2d, v28.2d, v27.2d
-	VLD1R.P (R14)(R9), [V28.D2]
+	VLD1R.P (R15)(R10), [V28.D2]
 	WORD $0x4e78cf90 // fmla v16.2d, v28.2d, v24.2d
 	WORD $0x4e79cf91 // fmla v17.2d, v28.2d, v25.2d
 	WORD $0x4e7acf92 // fmla v18.2d, v28.2d, v26.2d
 	WORD $0x4e7bcf93 // fmla v19.2d, v28.2d, v27.2d
-	VLD1R.P (R10)(R9), [V28.D2]
+	VLD1R.P (R11)(R10), [V28.D2]
 	WORD $0x4e78cf94 // fmla v20.2d, v28.2d, v24.2d
 	WORD $0x4e79cf95 // fmla v21.2d, v28.2d, v25.2d
 	WORD $0x4e7acf96 // fmla v22.2d, v28.2d, v26.2d
 	WORD $0x4e7bcf97 // fmla v23.2d, v28.2d, v27.2d
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -12916,115 +17532,12 @@ none3:
 	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
 	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
 	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F24
-	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
-	FMOVQ 16(R8), F24
-	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
-	FMOVQ 32(R8), F24
-	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	FMOVQ 48(R8), F24
-	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
-	FMOVQ 16(R8), F24
-	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
-	FMOVQ 32(R8), F24
-	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
-	FMOVQ 48(R8), F24
-	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
-	FMOVQ 16(R8), F24
-	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
-	FMOVQ 32(R8), F24
-	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
-	FMOVQ 48(R8), F24
-	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
-	FMOVQ 16(R8), F24
-	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
-	FMOVQ 32(R8), F24
-	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
-	FMOVQ 48(R8), F24
-	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
-	FMOVQ 16(R8), F24
-	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
-	FMOVQ 32(R8), F24
-	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
-	FMOVQ 48(R8), F24
-	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
-	FMOVQ 16(R8), F24
-	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
-	FMOVQ 32(R8), F24
-	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
-	FMOVQ 48(R8), F24
-	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F20, (R8)
-	FMOVQ F21, 16(R8)
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F24
 	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
@@ -13032,13 +17545,7 @@ partial:
 	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
 	FMOVQ 32(R9), F24
 	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
+	FMOVQ 48(R9), F24
 	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -13048,13 +17555,7 @@ partial:
 	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
 	FMOVQ 32(R9), F24
 	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
+	FMOVQ 48(R9), F24
 	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -13064,13 +17565,7 @@ partial:
 	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
 	FMOVQ 32(R9), F24
 	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
+	FMOVQ 48(R9), F24
 	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -13080,13 +17575,7 @@ partial:
 	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
 	FMOVQ 32(R9), F24
 	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
+	FMOVQ 48(R9), F24
 	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -13096,13 +17585,7 @@ partial:
 	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
 	FMOVQ 32(R9), F24
 	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $8, R11
-	MADD R8, R10, R11, R10
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
+	FMOVQ 48(R9), F24
 	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -13112,70 +17595,389 @@ partial:
 	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
 	FMOVQ 32(R9), F24
 	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R9), V24.D[0]
+	FMOVQ 48(R9), F24
 	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F3, (R9)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F24
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	FMOVQ 48(R9), F24
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F24
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $8, R12
+	MADD R9, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F24
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	FMOVQ 16(R10), F24
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	FMOVQ 32(R10), F24
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	VLD1R (R0), [V25.D2]
+	WORD $0x6e60e71a // fcmge v26.2d, v24.2d, v0.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e201f40 // and v0.16b, v26.16b, v0.16b
+	WORD $0x4ef9f400 // fmin v0.2d, v0.2d, v25.2d
+	WORD $0x6e61e71a // fcmge v26.2d, v24.2d, v1.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e211f41 // and v1.16b, v26.16b, v1.16b
+	WORD $0x4ef9f421 // fmin v1.2d, v1.2d, v25.2d
+	WORD $0x6e62e71a // fcmge v26.2d, v24.2d, v2.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e221f42 // and v2.16b, v26.16b, v2.16b
+	WORD $0x4ef9f442 // fmin v2.2d, v2.2d, v25.2d
+	WORD $0x6e63e71a // fcmge v26.2d, v24.2d, v3.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e231f43 // and v3.16b, v26.16b, v3.16b
+	WORD $0x4ef9f463 // fmin v3.2d, v3.2d, v25.2d
+	WORD $0x6e64e71a // fcmge v26.2d, v24.2d, v4.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e241f44 // and v4.16b, v26.16b, v4.16b
+	WORD $0x4ef9f484 // fmin v4.2d, v4.2d, v25.2d
+	WORD $0x6e65e71a // fcmge v26.2d, v24.2d, v5.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e251f45 // and v5.16b, v26.16b, v5.16b
+	WORD $0x4ef9f4a5 // fmin v5.2d, v5.2d, v25.2d
+	WORD $0x6e66e71a // fcmge v26.2d, v24.2d, v6.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e261f46 // and v6.16b, v26.16b, v6.16b
+	WORD $0x4ef9f4c6 // fmin v6.2d, v6.2d, v25.2d
+	WORD $0x6e67e71a // fcmge v26.2d, v24.2d, v7.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e271f47 // and v7.16b, v26.16b, v7.16b
+	WORD $0x4ef9f4e7 // fmin v7.2d, v7.2d, v25.2d
+	WORD $0x6e68e71a // fcmge v26.2d, v24.2d, v8.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e281f48 // and v8.16b, v26.16b, v8.16b
+	WORD $0x4ef9f508 // fmin v8.2d, v8.2d, v25.2d
+	WORD $0x6e69e71a // fcmge v26.2d, v24.2d, v9.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e291f49 // and v9.16b, v26.16b, v9.16b
+	WORD $0x4ef9f529 // fmin v9.2d, v9.2d, v25.2d
+	WORD $0x6e6ae71a // fcmge v26.2d, v24.2d, v10.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2a1f4a // and v10.16b, v26.16b, v10.16b
+	WORD $0x4ef9f54a // fmin v10.2d, v10.2d, v25.2d
+	WORD $0x6e6be71a // fcmge v26.2d, v24.2d, v11.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2b1f4b // and v11.16b, v26.16b, v11.16b
+	WORD $0x4ef9f56b // fmin v11.2d, v11.2d, v25.2d
+	WORD $0x6e6ce71a // fcmge v26.2d, v24.2d, v12.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2c1f4c // and v12.16b, v26.16b, v12.16b
+	WORD $0x4ef9f58c // fmin v12.2d, v12.2d, v25.2d
+	WORD $0x6e6de71a // fcmge v26.2d, v24.2d, v13.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2d1f4d // and v13.16b, v26.16b, v13.16b
+	WORD $0x4ef9f5ad // fmin v13.2d, v13.2d, v25.2d
+	WORD $0x6e6ee71a // fcmge v26.2d, v24.2d, v14.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2e1f4e // and v14.16b, v26.16b, v14.16b
+	WORD $0x4ef9f5ce // fmin v14.2d, v14.2d, v25.2d
+	WORD $0x6e6fe71a // fcmge v26.2d, v24.2d, v15.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2f1f4f // and v15.16b, v26.16b, v15.16b
+	WORD $0x4ef9f5ef // fmin v15.2d, v15.2d, v25.2d
+	WORD $0x6e70e71a // fcmge v26.2d, v24.2d, v16.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e301f50 // and v16.16b, v26.16b, v16.16b
+	WORD $0x4ef9f610 // fmin v16.2d, v16.2d, v25.2d
+	WORD $0x6e71e71a // fcmge v26.2d, v24.2d, v17.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e311f51 // and v17.16b, v26.16b, v17.16b
+	WORD $0x4ef9f631 // fmin v17.2d, v17.2d, v25.2d
+	WORD $0x6e72e71a // fcmge v26.2d, v24.2d, v18.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e321f52 // and v18.16b, v26.16b, v18.16b
+	WORD $0x4ef9f652 // fmin v18.2d, v18.2d, v25.2d
+	WORD $0x6e73e71a // fcmge v26.2d, v24.2d, v19.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e331f53 // and v19.16b, v26.16b, v19.16b
+	WORD $0x4ef9f673 // fmin v19.2d, v19.2d, v25.2d
+	WORD $0x6e74e71a // fcmge v26.2d, v24.2d, v20.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e341f54 // and v20.16b, v26.16b, v20.16b
+	WORD $0x4ef9f694 // fmin v20.2d, v20.2d, v25.2d
+	WORD $0x6e75e71a // fcmge v26.2d, v24.2d, v21.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e351f55 // and v21.16b, v26.16b, v21.16b
+	WORD $0x4ef9f6b5 // fmin v21.2d, v21.2d, v25.2d
+	WORD $0x6e76e71a // fcmge v26.2d, v24.2d, v22.2d
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e361f56 // and v22.16b, v26.16b, v22.16b
+	WORD $0x4ef9f6d6 // fmin v22.2d, v22.2d, v25.2d
+	WORD $0x6e77e718 // fcmge v24.2d, v24.2d, v23.2d
+	WORD $0x6e205b18 // mvn v24.16b, v24.16b
+	WORD $0x4e371f17 // and v23.16b, v24.16b, v23.16b
+	WORD $0x4ef9f6f7 // fmin v23.2d, v23.2d, v25.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	FMOVQ F15, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F16, (R9)
+	FMOVQ F17, 16(R9)
+	FMOVQ F18, 32(R9)
+	FMOVQ F19, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F20, (R9)
+	FMOVQ F21, 16(R9)
+	FMOVQ F22, 32(R9)
+	FMOVQ F23, 48(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F3, (R10)
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F7, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F7, (R10)
 	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F11, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F11, (R10)
 	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F15, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F15, (R10)
 	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	ADD $48, R8, R9
-	FMOVD F19, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F16, (R9)
+	FMOVQ F17, 16(R9)
+	FMOVQ F18, 32(R9)
+	ADD $48, R9, R10
+	FMOVD F19, (R10)
 	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F20, (R8)
-	FMOVQ F21, 16(R8)
-	FMOVQ F22, 32(R8)
-	ADD $48, R8, R8
-	FMOVD F23, (R8)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F20, (R9)
+	FMOVQ F21, 16(R9)
+	FMOVQ F22, 32(R9)
+	ADD $48, R9, R9
+	FMOVD F23, (R9)
 	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -13198,25 +18000,26 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	PRFM 64(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	PRFM 64(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	PRFM 64(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	PRFM 64(R9), PLDL1KEEP
 	ADD $128, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
-	MOVD tile_bPanel+0(R0), R12
-	ADD R12<<0, R10, R12
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	MOVD tile_bPanel+0(R0), R13
+	ADD R13<<0, R11, R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -13225,31 +18028,31 @@ across2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V8.D2]
-	FMOVQ (R10), F9
+	VLD1R.P (R9)(R10), [V8.D2]
+	FMOVQ (R11), F9
 	WORD $0x4e69cd00 // fmla v0.2d, v8.2d, v9.2d
-	FMOVQ 16(R10), F9
+	FMOVQ 16(R11), F9
 	WORD $0x4e69cd01 // fmla v1.2d, v8.2d, v9.2d
-	FMOVQ 32(R10), F9
+	FMOVQ 32(R11), F9
 	WORD $0x4e69cd02 // fmla v2.2d, v8.2d, v9.2d
-	FMOVQ 48(R10), F9
+	FMOVQ 48(R11), F9
 	WORD $0x4e69cd03 // fmla v3.2d, v8.2d, v9.2d
-	FMOVQ (R12), F9
+	FMOVQ (R13), F9
 	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 16(R12), F9
+	FMOVQ 16(R13), F9
 	WORD $0x4e69cd05 // fmla v5.2d, v8.2d, v9.2d
-	FMOVQ 32(R12), F9
+	FMOVQ 32(R13), F9
 	WORD $0x4e69cd06 // fmla v6.2d, v8.2d, v9.2d
-	FMOVQ 48(R12), F9
+	FMOVQ 48(R13), F9
 	WORD $0x4e69cd07 // fmla v7.2d, v8.2d, v9.2d
-	ADD R11, R10
-	ADD R11, R12
-	SUBS $1, R13
+	ADD R12, R11
+	ADD R12, R13
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -13262,47 +18065,12 @@ none3:
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	FMOVQ 16(R8), F8
-	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
-	FMOVQ 32(R8), F8
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	FMOVQ 48(R8), F8
-	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 64(R8), F8
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 80(R8), F8
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
-	FMOVQ 96(R8), F8
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	FMOVQ 112(R8), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	FMOVQ F4, 64(R8)
-	FMOVQ F5, 80(R8)
-	FMOVQ F6, 96(R8)
-	FMOVQ F7, 112(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F8
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -13318,34 +18086,167 @@ partial:
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	FMOVQ 96(R9), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $112, R9, R9
-	MOVD $8, R10
-	MADD R8, R9, R10, R9
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
+	FMOVQ 112(R9), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-store6:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	FMOVQ F4, 64(R8)
-	FMOVQ F5, 80(R8)
-	FMOVQ F6, 96(R8)
-	ADD $112, R8, R8
-	FMOVD F7, (R8)
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R9), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 48(R9), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	FMOVQ 64(R9), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 80(R9), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 96(R9), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 112(R9), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R10), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R10), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 48(R10), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	FMOVQ 64(R10), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 80(R10), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 96(R10), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none10
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R10), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R10), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 48(R10), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	FMOVQ 64(R10), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 80(R10), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 96(R10), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R10, R10
+	MOVD $8, R11
+	MADD R9, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+
+none10:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none11
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.D2]
+	WORD $0x6e60e50a // fcmge v10.2d, v8.2d, v0.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ee9f400 // fmin v0.2d, v0.2d, v9.2d
+	WORD $0x6e61e50a // fcmge v10.2d, v8.2d, v1.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ee9f421 // fmin v1.2d, v1.2d, v9.2d
+	WORD $0x6e62e50a // fcmge v10.2d, v8.2d, v2.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ee9f442 // fmin v2.2d, v2.2d, v9.2d
+	WORD $0x6e63e50a // fcmge v10.2d, v8.2d, v3.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ee9f463 // fmin v3.2d, v3.2d, v9.2d
+	WORD $0x6e64e50a // fcmge v10.2d, v8.2d, v4.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ee9f484 // fmin v4.2d, v4.2d, v9.2d
+	WORD $0x6e65e50a // fcmge v10.2d, v8.2d, v5.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ee9f4a5 // fmin v5.2d, v5.2d, v9.2d
+	WORD $0x6e66e50a // fcmge v10.2d, v8.2d, v6.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ee9f4c6 // fmin v6.2d, v6.2d, v9.2d
+	WORD $0x6e67e508 // fcmge v8.2d, v8.2d, v7.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
+
+none11:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial12
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	FMOVQ F4, 64(R9)
+	FMOVQ F5, 80(R9)
+	FMOVQ F6, 96(R9)
+	FMOVQ F7, 112(R9)
+	B   done13
+
+partial12:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	FMOVQ F4, 64(R9)
+	FMOVQ F5, 80(R9)
+	FMOVQ F6, 96(R9)
+	ADD $112, R9, R9
+	FMOVD F7, (R9)
 	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
 
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $2, R9
-	MADD R8, R4, R9, R4
+done13:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $2, R10
+	MADD R9, R4, R10, R4
 	ADD $128, R5
-	SUBS $1, R7
+	ADD $128, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5

@@ -32,6 +32,7 @@ type sheet struct {
 
 	taps     *Tap
 	tapCount int
+	ceiling  ceilingBits
 
 	// A filter prefetches from ahead on, aheadRuns times as much as it writes.
 	ahead     uintptr
@@ -149,13 +150,16 @@ type Tap struct{ Input, Weights int }
 type Upcoming struct{ Offset, Times int }
 
 // FilterRows sets dst to start plus, for each tap in turn, the product of x and the weights
-// at its offsets. There is one tap at least, and start may be dst.
-func FilterRows[T array.Float](dst, start, x Rows[T], weights []T, taps []Tap, next Upcoming, rows, cols int) {
+// at its offsets, and applies the ceiling. start may be dst.
+func FilterRows[T array.Float](dst, start, x Rows[T], weights []T, taps []Tap, ceiling Ceiling, next Upcoming, rows, cols int) {
 	f := rowLoop[T](opFilterRows, rows, cols)
-	if f == nil {
+	if f == nil || len(taps) == 0 {
 		CopyRows(dst, start, rows, cols)
 		for _, tap := range taps {
 			MulAddRows(dst, RowsOf(x.Data[tap.Input:], x.Stride), RowsOf(weights[tap.Weights:], 0), rows, cols)
+		}
+		for i := range rows {
+			rectifyGo(dst.At(i, cols), ceilingFor[T](ceiling))
 		}
 		return
 	}
@@ -164,7 +168,7 @@ func FilterRows[T array.Float](dst, start, x Rows[T], weights []T, taps []Tap, n
 		input, weight = max(input, uint(tap.Input)), max(weight, uint(tap.Weights))
 	}
 	_, _ = x.Data[input:][(rows-1)*x.Stride+cols-1], weights[weight:][cols-1]
-	s := sheet{taps: noEscape(&taps[0]), tapCount: len(taps)}
+	s := sheet{taps: noEscape(&taps[0]), tapCount: len(taps), ceiling: ceilingFor[T](ceiling)}
 	s.operands = [7]operand{dst.operand(rows, cols), start.operand(rows, cols), x.operand(rows, cols), RowsOf(weights, 0).operand(rows, cols)}
 	s.ahead, s.aheadRuns = uintptr(s.operands[2].start)+uintptr(next.Offset*sizeOf[T]()), next.Times
 	s.run(f, rows, cols)

@@ -3,6 +3,641 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// func avx2F32FilterRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F32FilterRows(SB), NOSPLIT, $104-8
+	MOVQ t+0(FP), AX
+	MOVQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ sheet_cols+0(AX), CX
+	CMPQ CX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 8(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 16(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 24(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 32(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows3_end
+
+rows3:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y2
+	VMOVUPS 32(BX), Y3
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y4
+	VMOVUPS 32(BX), Y5
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y6
+	VMOVUPS 32(BX), Y7
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none4
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead5:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $+256, BX
+	DECQ       SI
+	JNZ        ahead5
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none4:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 24(SP), SI
+	MOVQ 32(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap6:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Y8, Y0
+	VFMADD231PS  32(R9), Y9, Y1
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Y8, Y2
+	VFMADD231PS  32(R9), Y9, Y3
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Y8, Y4
+	VFMADD231PS  32(R9), Y9, Y5
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Y8, Y6
+	VFMADD231PS  32(R9), Y9, Y7
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap6
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS sheet_ceiling+0(AX), Y9
+	VCMPPS       $0x16, Y8, Y0, Y10
+	VANDPS       Y0, Y10, Y0
+	VMINPS       Y0, Y9, Y0
+	VCMPPS       $0x16, Y8, Y1, Y10
+	VANDPS       Y1, Y10, Y1
+	VMINPS       Y1, Y9, Y1
+	VCMPPS       $0x16, Y8, Y2, Y10
+	VANDPS       Y2, Y10, Y2
+	VMINPS       Y2, Y9, Y2
+	VCMPPS       $0x16, Y8, Y3, Y10
+	VANDPS       Y3, Y10, Y3
+	VMINPS       Y3, Y9, Y3
+	VCMPPS       $0x16, Y8, Y4, Y10
+	VANDPS       Y4, Y10, Y4
+	VMINPS       Y4, Y9, Y4
+	VCMPPS       $0x16, Y8, Y5, Y10
+	VANDPS       Y5, Y10, Y5
+	VMINPS       Y5, Y9, Y5
+	VCMPPS       $0x16, Y8, Y6, Y10
+	VANDPS       Y6, Y10, Y6
+	VMINPS       Y6, Y9, Y6
+	VCMPPS       $0x16, Y8, Y7, Y8
+	VANDPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+none7:
+	MOVQ    8(SP), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 8(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 16(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 24(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows3
+
+rows3_end:
+	CMPQ DX, $+1
+	JLT  rows8_end
+
+rows8:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none9
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead10:
+	PREFETCHT0 (BX)
+	ADDQ       $+64, BX
+	DECQ       SI
+	JNZ        ahead10
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none9:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 24(SP), SI
+	MOVQ 32(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap11:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Y2
+	VMOVUPS      32(R9), Y3
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Y2, Y0
+	VFMADD231PS  32(R9), Y3, Y1
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap11
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS sheet_ceiling+0(AX), Y3
+	VCMPPS       $0x16, Y2, Y0, Y4
+	VANDPS       Y0, Y4, Y0
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $0x16, Y2, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+none12:
+	MOVQ    8(SP), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 8(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 16(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 24(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows8
+
+rows8_end:
+	ADDQ $+64, (SP)
+	ADDQ $-16, CX
+	CMPQ CX, $+16
+	JGE  unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single14_end
+
+single14:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 40(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 48(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows15_end
+
+rows15:
+	MOVQ    48(SP), BX
+	VMOVUPS (BX), Y0
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y1
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y2
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y3
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none16
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead17:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $+128, BX
+	DECQ       SI
+	JNZ        ahead17
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none16:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 56(SP), SI
+	MOVQ 64(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap18:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Y4
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Y4, Y0
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Y4, Y1
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Y4, Y2
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Y4, Y3
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap18
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none19
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS sheet_ceiling+0(AX), Y5
+	VCMPPS       $0x16, Y4, Y0, Y6
+	VANDPS       Y0, Y6, Y0
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x16, Y4, Y1, Y6
+	VANDPS       Y1, Y6, Y1
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $0x16, Y4, Y2, Y6
+	VANDPS       Y2, Y6, Y2
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x16, Y4, Y3, Y4
+	VANDPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+none19:
+	MOVQ    40(SP), BX
+	VMOVUPS Y0, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y3, (BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 40(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 48(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 56(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows15
+
+rows15_end:
+	CMPQ DX, $+1
+	JLT  rows20_end
+
+rows20:
+	MOVQ    48(SP), BX
+	VMOVUPS (BX), Y0
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none21
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead22:
+	PREFETCHT0 (BX)
+	ADDQ       $+32, BX
+	DECQ       SI
+	JNZ        ahead22
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none21:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 56(SP), SI
+	MOVQ 64(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap23:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Y1
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Y1, Y0
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap23
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none24
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS sheet_ceiling+0(AX), Y2
+	VCMPPS       $0x16, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+
+none24:
+	MOVQ    40(SP), BX
+	VMOVUPS Y0, (BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 40(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 48(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 56(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows20
+
+rows20_end:
+	ADDQ $+32, (SP)
+	ADDQ $-8, CX
+	CMPQ CX, $+8
+	JGE  single14
+
+single14_end:
+	CMPQ    CX, $+0
+	JEQ     none25
+	LEAQ    window32<>+32(SB), DX
+	IMUL3Q  $-4, CX, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	MOVQ    sheet_operands+0(AX), DX
+	ADDQ    (SP), DX
+	MOVQ    DX, 72(SP)
+	MOVQ    sheet_operands+16(AX), DX
+	ADDQ    (SP), DX
+	MOVQ    DX, 80(SP)
+	MOVQ    sheet_operands+32(AX), DX
+	ADDQ    (SP), DX
+	MOVQ    DX, 88(SP)
+	MOVQ    sheet_operands+48(AX), DX
+	ADDQ    (SP), DX
+	MOVQ    DX, 96(SP)
+	MOVQ    sheet_rows+0(AX), DX
+	CMPQ    DX, $+4
+	JLT     rows26_end
+
+rows26:
+	MOVQ       80(SP), BX
+	VMASKMOVPS (BX), Y0, Y1
+	ADDQ       sheet_operands+24(AX), BX
+	VMASKMOVPS (BX), Y0, Y2
+	ADDQ       sheet_operands+24(AX), BX
+	VMASKMOVPS (BX), Y0, Y3
+	ADDQ       sheet_operands+24(AX), BX
+	VMASKMOVPS (BX), Y0, Y4
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none27
+	MOVQ       sheet_ahead+0(AX), BX
+	MOVQ       sheet_aheadRuns+0(AX), SI
+
+ahead28:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $+128, BX
+	DECQ       SI
+	JNZ        ahead28
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none27:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 88(SP), SI
+	MOVQ 96(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap29:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMASKMOVPS   (R9), Y0, Y5
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VMASKMOVPS   (R9), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	ADDQ         sheet_operands+40(AX), R9
+	VMASKMOVPS   (R9), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         sheet_operands+40(AX), R9
+	VMASKMOVPS   (R9), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         sheet_operands+40(AX), R9
+	VMASKMOVPS   (R9), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap29
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none30
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS sheet_ceiling+0(AX), Y6
+	VCMPPS       $0x16, Y5, Y1, Y7
+	VANDPS       Y1, Y7, Y1
+	VMINPS       Y1, Y6, Y1
+	VCMPPS       $0x16, Y5, Y2, Y7
+	VANDPS       Y2, Y7, Y2
+	VMINPS       Y2, Y6, Y2
+	VCMPPS       $0x16, Y5, Y3, Y7
+	VANDPS       Y3, Y7, Y3
+	VMINPS       Y3, Y6, Y3
+	VCMPPS       $0x16, Y5, Y4, Y5
+	VANDPS       Y4, Y5, Y4
+	VMINPS       Y4, Y6, Y4
+
+none30:
+	MOVQ         72(SP), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, CX
+	JZ           skip31
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+skip31:
+	TESTQ   $+2, CX
+	JZ      skip32
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
+
+skip32:
+	TESTQ   $+1, CX
+	JZ      skip33
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
+
+skip33:
+	ADDQ         sheet_operands+8(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, CX
+	JZ           skip34
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
+
+skip34:
+	TESTQ   $+2, CX
+	JZ      skip35
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, SI
+
+skip35:
+	TESTQ   $+1, CX
+	JZ      skip36
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
+
+skip36:
+	ADDQ         sheet_operands+8(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, CX
+	JZ           skip37
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+skip37:
+	TESTQ   $+2, CX
+	JZ      skip38
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, SI
+
+skip38:
+	TESTQ   $+1, CX
+	JZ      skip39
+	VMOVSS  X3, (SI)
+	VPSRLDQ $0x04, X3, X3
+
+skip39:
+	ADDQ         sheet_operands+8(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, CX
+	JZ           skip40
+	VMOVUPS      X4, (BX)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, BX
+
+skip40:
+	TESTQ   $+2, CX
+	JZ      skip41
+	VMOVSD  X4, (BX)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+8, BX
+
+skip41:
+	TESTQ   $+1, CX
+	JZ      skip42
+	VMOVSS  X4, (BX)
+	VPSRLDQ $0x04, X4, X4
+
+skip42:
+	IMUL3Q $+4, sheet_operands+8(AX), BX
+	ADDQ   BX, 72(SP)
+	IMUL3Q $+4, sheet_operands+24(AX), BX
+	ADDQ   BX, 80(SP)
+	IMUL3Q $+4, sheet_operands+40(AX), BX
+	ADDQ   BX, 88(SP)
+	ADDQ   $-4, DX
+	CMPQ   DX, $+4
+	JGE    rows26
+
+rows26_end:
+	CMPQ DX, $+1
+	JLT  rows43_end
+
+rows43:
+	MOVQ       80(SP), BX
+	VMASKMOVPS (BX), Y0, Y1
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none44
+	MOVQ       sheet_ahead+0(AX), BX
+	MOVQ       sheet_aheadRuns+0(AX), SI
+
+ahead45:
+	PREFETCHT0 (BX)
+	ADDQ       $+32, BX
+	DECQ       SI
+	JNZ        ahead45
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none44:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 88(SP), SI
+	MOVQ 96(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap46:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMASKMOVPS   (R9), Y0, Y2
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VMASKMOVPS   (R9), Y0, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap46
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none47
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS sheet_ceiling+0(AX), Y3
+	VCMPPS       $0x16, Y2, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+none47:
+	MOVQ         72(SP), BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, CX
+	JZ           skip48
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
+
+skip48:
+	TESTQ   $+2, CX
+	JZ      skip49
+	VMOVSD  X1, (BX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, BX
+
+skip49:
+	TESTQ   $+1, CX
+	JZ      skip50
+	VMOVSS  X1, (BX)
+	VPSRLDQ $0x04, X1, X1
+
+skip50:
+	IMUL3Q $+1, sheet_operands+8(AX), BX
+	ADDQ   BX, 72(SP)
+	IMUL3Q $+1, sheet_operands+24(AX), BX
+	ADDQ   BX, 80(SP)
+	IMUL3Q $+1, sheet_operands+40(AX), BX
+	ADDQ   BX, 88(SP)
+	ADDQ   $-1, DX
+	CMPQ   DX, $+1
+	JGE    rows43
+
+rows43_end:
+none25:
+	VZEROUPPER
+	RET
+
 // func avx2F32AddRows(t *struct{})
 // Requires: AVX
 TEXT ·avx2F32AddRows(SB), NOSPLIT, $8-8
@@ -339,244 +974,6 @@ none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
-	DECQ (SP)
-	JNZ  row1
-	VZEROUPPER
-	RET
-
-// func avx2F32FilterRows(t *struct{})
-// Requires: AVX, MMX+
-TEXT ·avx2F32FilterRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_operands+32(AX), BX
-	MOVQ sheet_operands+48(AX), SI
-	MOVQ sheet_rows+0(AX), DI
-	MOVQ DI, (SP)
-
-row1:
-	MOVQ $+0, DI
-	MOVQ sheet_cols+0(AX), R8
-	CMPQ R8, $+32
-	JLT  unrolled3_end
-
-unrolled3:
-	VMOVUPS    (DX)(DI*1), Y0
-	PREFETCHT0 4096(CX)(DI*1)
-	VMOVUPS    32(DX)(DI*1), Y1
-	VMOVUPS    64(DX)(DI*1), Y2
-	PREFETCHT0 4160(CX)(DI*1)
-	VMOVUPS    96(DX)(DI*1), Y3
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none4
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead5:
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       $+128, R9
-	DECQ       R10
-	JNZ        ahead5
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none4:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap6:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*4), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*4), R14
-	VMOVUPS (R13), Y4
-	VMOVUPS (R14), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS 32(R13), Y4
-	VMOVUPS 32(R14), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y1, Y1
-	VMOVUPS 64(R13), Y4
-	VMOVUPS 64(R14), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y2, Y2
-	VMOVUPS 96(R13), Y4
-	VMOVUPS 96(R14), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap6
-	VMOVUPS Y0, (CX)(DI*1)
-	VMOVUPS Y1, 32(CX)(DI*1)
-	VMOVUPS Y2, 64(CX)(DI*1)
-	VMOVUPS Y3, 96(CX)(DI*1)
-	ADDQ    $+128, DI
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     unrolled3
-
-unrolled3_end:
-	CMPQ R8, $+16
-	JLT  unrolled8_end
-
-unrolled8:
-	VMOVUPS    (DX)(DI*1), Y0
-	PREFETCHT0 4096(CX)(DI*1)
-	VMOVUPS    32(DX)(DI*1), Y1
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none9
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead10:
-	PREFETCHT0 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        ahead10
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none9:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap11:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*4), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*4), R14
-	VMOVUPS (R13), Y2
-	VMOVUPS (R14), Y3
-	VMULPS  Y3, Y2, Y2
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS 32(R13), Y2
-	VMOVUPS 32(R14), Y3
-	VMULPS  Y3, Y2, Y2
-	VADDPS  Y2, Y1, Y1
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap11
-	VMOVUPS Y0, (CX)(DI*1)
-	VMOVUPS Y1, 32(CX)(DI*1)
-	ADDQ    $+64, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     unrolled8
-
-unrolled8_end:
-	CMPQ R8, $+8
-	JLT  single13_end
-
-single13:
-	VMOVUPS    (DX)(DI*1), Y0
-	PREFETCHT0 4096(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none14
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead15:
-	PREFETCHT0 (R9)
-	ADDQ       $+32, R9
-	DECQ       R10
-	JNZ        ahead15
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none14:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap16:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*4), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*4), R14
-	VMOVUPS (R13), Y1
-	VMOVUPS (R14), Y2
-	VMULPS  Y2, Y1, Y1
-	VADDPS  Y1, Y0, Y0
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap16
-	VMOVUPS Y0, (CX)(DI*1)
-	ADDQ    $+32, DI
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     single13
-
-single13_end:
-	CMPQ       R8, $+0
-	JEQ        none17
-	LEAQ       window32<>+32(SB), R9
-	IMUL3Q     $-4, R8, R10
-	ADDQ       R10, R9
-	VMOVUPS    (R9), Y0
-	VMASKMOVPS (DX)(DI*1), Y0, Y1
-	PREFETCHT0 4096(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none18
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead19:
-	PREFETCHT0 (R9)
-	ADDQ       $+32, R9
-	DECQ       R10
-	JNZ        ahead19
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none18:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap20:
-	MOVQ         (R9), R13
-	LEAQ         (R10)(R13*4), R13
-	MOVQ         8(R9), R14
-	LEAQ         (R11)(R14*4), R14
-	VMASKMOVPS   (R13), Y0, Y2
-	VMASKMOVPS   (R14), Y0, Y3
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         $+16, R9
-	DECQ         R12
-	JNZ          tap20
-	LEAQ         (CX)(DI*1), DI
-	TESTQ        $+4, R8
-	JZ           skip21
-	VMOVUPS      X1, (DI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, DI
-
-skip21:
-	TESTQ   $+2, R8
-	JZ      skip22
-	VMOVSD  X1, (DI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, DI
-
-skip22:
-	TESTQ   $+1, R8
-	JZ      skip23
-	VMOVSS  X1, (DI)
-	VPSRLDQ $0x04, X1, X1
-
-skip23:
-none17:
-	ADDQ sheet_operands+8(AX), CX
-	ADDQ sheet_operands+24(AX), DX
-	ADDQ sheet_operands+40(AX), BX
-	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
 	JNZ  row1
 	VZEROUPPER
@@ -5312,6 +5709,606 @@ none4:
 	VZEROUPPER
 	RET
 
+// func avx2F64FilterRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F64FilterRows(SB), NOSPLIT, $104-8
+	MOVQ t+0(FP), AX
+	MOVQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ sheet_cols+0(AX), CX
+	CMPQ CX, $+8
+	JLT  unrolled2_end
+
+unrolled2:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 8(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 16(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 24(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 32(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows3_end
+
+rows3:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y2
+	VMOVUPS 32(BX), Y3
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y4
+	VMOVUPS 32(BX), Y5
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y6
+	VMOVUPS 32(BX), Y7
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none4
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead5:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $+256, BX
+	DECQ       SI
+	JNZ        ahead5
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none4:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 24(SP), SI
+	MOVQ 32(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap6:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Y8, Y0
+	VFMADD231PD  32(R9), Y9, Y1
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Y8, Y2
+	VFMADD231PD  32(R9), Y9, Y3
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Y8, Y4
+	VFMADD231PD  32(R9), Y9, Y5
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Y8, Y6
+	VFMADD231PD  32(R9), Y9, Y7
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap6
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSD sheet_ceiling+0(AX), Y9
+	VCMPPD       $0x16, Y8, Y0, Y10
+	VANDPD       Y0, Y10, Y0
+	VMINPD       Y0, Y9, Y0
+	VCMPPD       $0x16, Y8, Y1, Y10
+	VANDPD       Y1, Y10, Y1
+	VMINPD       Y1, Y9, Y1
+	VCMPPD       $0x16, Y8, Y2, Y10
+	VANDPD       Y2, Y10, Y2
+	VMINPD       Y2, Y9, Y2
+	VCMPPD       $0x16, Y8, Y3, Y10
+	VANDPD       Y3, Y10, Y3
+	VMINPD       Y3, Y9, Y3
+	VCMPPD       $0x16, Y8, Y4, Y10
+	VANDPD       Y4, Y10, Y4
+	VMINPD       Y4, Y9, Y4
+	VCMPPD       $0x16, Y8, Y5, Y10
+	VANDPD       Y5, Y10, Y5
+	VMINPD       Y5, Y9, Y5
+	VCMPPD       $0x16, Y8, Y6, Y10
+	VANDPD       Y6, Y10, Y6
+	VMINPD       Y6, Y9, Y6
+	VCMPPD       $0x16, Y8, Y7, Y8
+	VANDPD       Y7, Y8, Y7
+	VMINPD       Y7, Y9, Y7
+
+none7:
+	MOVQ    8(SP), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 8(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 16(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 24(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows3
+
+rows3_end:
+	CMPQ DX, $+1
+	JLT  rows8_end
+
+rows8:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none9
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead10:
+	PREFETCHT0 (BX)
+	ADDQ       $+64, BX
+	DECQ       SI
+	JNZ        ahead10
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none9:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 24(SP), SI
+	MOVQ 32(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap11:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Y2
+	VMOVUPS      32(R9), Y3
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Y2, Y0
+	VFMADD231PD  32(R9), Y3, Y1
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap11
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD sheet_ceiling+0(AX), Y3
+	VCMPPD       $0x16, Y2, Y0, Y4
+	VANDPD       Y0, Y4, Y0
+	VMINPD       Y0, Y3, Y0
+	VCMPPD       $0x16, Y2, Y1, Y2
+	VANDPD       Y1, Y2, Y1
+	VMINPD       Y1, Y3, Y1
+
+none12:
+	MOVQ    8(SP), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 8(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 16(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 24(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows8
+
+rows8_end:
+	ADDQ $+64, (SP)
+	ADDQ $-8, CX
+	CMPQ CX, $+8
+	JGE  unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+4
+	JLT  single14_end
+
+single14:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 40(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 48(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows15_end
+
+rows15:
+	MOVQ    48(SP), BX
+	VMOVUPS (BX), Y0
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y1
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y2
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Y3
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none16
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead17:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $+128, BX
+	DECQ       SI
+	JNZ        ahead17
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none16:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 56(SP), SI
+	MOVQ 64(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap18:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Y4
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Y4, Y0
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Y4, Y1
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Y4, Y2
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Y4, Y3
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap18
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none19
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSD sheet_ceiling+0(AX), Y5
+	VCMPPD       $0x16, Y4, Y0, Y6
+	VANDPD       Y0, Y6, Y0
+	VMINPD       Y0, Y5, Y0
+	VCMPPD       $0x16, Y4, Y1, Y6
+	VANDPD       Y1, Y6, Y1
+	VMINPD       Y1, Y5, Y1
+	VCMPPD       $0x16, Y4, Y2, Y6
+	VANDPD       Y2, Y6, Y2
+	VMINPD       Y2, Y5, Y2
+	VCMPPD       $0x16, Y4, Y3, Y4
+	VANDPD       Y3, Y4, Y3
+	VMINPD       Y3, Y5, Y3
+
+none19:
+	MOVQ    40(SP), BX
+	VMOVUPS Y0, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Y3, (BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 40(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 48(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 56(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows15
+
+rows15_end:
+	CMPQ DX, $+1
+	JLT  rows20_end
+
+rows20:
+	MOVQ    48(SP), BX
+	VMOVUPS (BX), Y0
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none21
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead22:
+	PREFETCHT0 (BX)
+	ADDQ       $+32, BX
+	DECQ       SI
+	JNZ        ahead22
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none21:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 56(SP), SI
+	MOVQ 64(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap23:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Y1
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Y1, Y0
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap23
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none24
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD sheet_ceiling+0(AX), Y2
+	VCMPPD       $0x16, Y1, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMINPD       Y0, Y2, Y0
+
+none24:
+	MOVQ    40(SP), BX
+	VMOVUPS Y0, (BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 40(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 48(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 56(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows20
+
+rows20_end:
+	ADDQ $+32, (SP)
+	ADDQ $-4, CX
+	CMPQ CX, $+4
+	JGE  single14
+
+single14_end:
+	CMPQ    CX, $+0
+	JEQ     none25
+	LEAQ    window32<>+32(SB), DX
+	IMUL3Q  $-8, CX, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	MOVQ    sheet_operands+0(AX), DX
+	ADDQ    (SP), DX
+	MOVQ    DX, 72(SP)
+	MOVQ    sheet_operands+16(AX), DX
+	ADDQ    (SP), DX
+	MOVQ    DX, 80(SP)
+	MOVQ    sheet_operands+32(AX), DX
+	ADDQ    (SP), DX
+	MOVQ    DX, 88(SP)
+	MOVQ    sheet_operands+48(AX), DX
+	ADDQ    (SP), DX
+	MOVQ    DX, 96(SP)
+	MOVQ    sheet_rows+0(AX), DX
+	CMPQ    DX, $+4
+	JLT     rows26_end
+
+rows26:
+	MOVQ       80(SP), BX
+	VMASKMOVPD (BX), Y0, Y1
+	ADDQ       sheet_operands+24(AX), BX
+	VMASKMOVPD (BX), Y0, Y2
+	ADDQ       sheet_operands+24(AX), BX
+	VMASKMOVPD (BX), Y0, Y3
+	ADDQ       sheet_operands+24(AX), BX
+	VMASKMOVPD (BX), Y0, Y4
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none27
+	MOVQ       sheet_ahead+0(AX), BX
+	MOVQ       sheet_aheadRuns+0(AX), SI
+
+ahead28:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $+128, BX
+	DECQ       SI
+	JNZ        ahead28
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none27:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 88(SP), SI
+	MOVQ 96(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap29:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMASKMOVPD   (R9), Y0, Y5
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VMASKMOVPD   (R9), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	ADDQ         sheet_operands+40(AX), R9
+	VMASKMOVPD   (R9), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         sheet_operands+40(AX), R9
+	VMASKMOVPD   (R9), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         sheet_operands+40(AX), R9
+	VMASKMOVPD   (R9), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap29
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none30
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSD sheet_ceiling+0(AX), Y6
+	VCMPPD       $0x16, Y5, Y1, Y7
+	VANDPD       Y1, Y7, Y1
+	VMINPD       Y1, Y6, Y1
+	VCMPPD       $0x16, Y5, Y2, Y7
+	VANDPD       Y2, Y7, Y2
+	VMINPD       Y2, Y6, Y2
+	VCMPPD       $0x16, Y5, Y3, Y7
+	VANDPD       Y3, Y7, Y3
+	VMINPD       Y3, Y6, Y3
+	VCMPPD       $0x16, Y5, Y4, Y5
+	VANDPD       Y4, Y5, Y4
+	VMINPD       Y4, Y6, Y4
+
+none30:
+	MOVQ         72(SP), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, CX
+	JZ           skip31
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+skip31:
+	TESTQ   $+1, CX
+	JZ      skip32
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+
+skip32:
+	ADDQ         sheet_operands+8(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, CX
+	JZ           skip33
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
+
+skip33:
+	TESTQ   $+1, CX
+	JZ      skip34
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+
+skip34:
+	ADDQ         sheet_operands+8(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, CX
+	JZ           skip35
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+skip35:
+	TESTQ   $+1, CX
+	JZ      skip36
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+
+skip36:
+	ADDQ         sheet_operands+8(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+2, CX
+	JZ           skip37
+	VMOVUPS      X4, (BX)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, BX
+
+skip37:
+	TESTQ   $+1, CX
+	JZ      skip38
+	VMOVSD  X4, (BX)
+	VPSRLDQ $0x08, X4, X4
+
+skip38:
+	IMUL3Q $+4, sheet_operands+8(AX), BX
+	ADDQ   BX, 72(SP)
+	IMUL3Q $+4, sheet_operands+24(AX), BX
+	ADDQ   BX, 80(SP)
+	IMUL3Q $+4, sheet_operands+40(AX), BX
+	ADDQ   BX, 88(SP)
+	ADDQ   $-4, DX
+	CMPQ   DX, $+4
+	JGE    rows26
+
+rows26_end:
+	CMPQ DX, $+1
+	JLT  rows39_end
+
+rows39:
+	MOVQ       80(SP), BX
+	VMASKMOVPD (BX), Y0, Y1
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none40
+	MOVQ       sheet_ahead+0(AX), BX
+	MOVQ       sheet_aheadRuns+0(AX), SI
+
+ahead41:
+	PREFETCHT0 (BX)
+	ADDQ       $+32, BX
+	DECQ       SI
+	JNZ        ahead41
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none40:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 88(SP), SI
+	MOVQ 96(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap42:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMASKMOVPD   (R9), Y0, Y2
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VMASKMOVPD   (R9), Y0, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap42
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none43
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD sheet_ceiling+0(AX), Y3
+	VCMPPD       $0x16, Y2, Y1, Y2
+	VANDPD       Y1, Y2, Y1
+	VMINPD       Y1, Y3, Y1
+
+none43:
+	MOVQ         72(SP), BX
+	LEAQ         (BX), BX
+	TESTQ        $+2, CX
+	JZ           skip44
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
+
+skip44:
+	TESTQ   $+1, CX
+	JZ      skip45
+	VMOVSD  X1, (BX)
+	VPSRLDQ $0x08, X1, X1
+
+skip45:
+	IMUL3Q $+1, sheet_operands+8(AX), BX
+	ADDQ   BX, 72(SP)
+	IMUL3Q $+1, sheet_operands+24(AX), BX
+	ADDQ   BX, 80(SP)
+	IMUL3Q $+1, sheet_operands+40(AX), BX
+	ADDQ   BX, 88(SP)
+	ADDQ   $-1, DX
+	CMPQ   DX, $+1
+	JGE    rows39
+
+rows39_end:
+none25:
+	VZEROUPPER
+	RET
+
 // func avx2F64AddRows(t *struct{})
 // Requires: AVX
 TEXT ·avx2F64AddRows(SB), NOSPLIT, $8-8
@@ -5620,237 +6617,6 @@ none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
-	DECQ (SP)
-	JNZ  row1
-	VZEROUPPER
-	RET
-
-// func avx2F64FilterRows(t *struct{})
-// Requires: AVX, MMX+
-TEXT ·avx2F64FilterRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_operands+32(AX), BX
-	MOVQ sheet_operands+48(AX), SI
-	MOVQ sheet_rows+0(AX), DI
-	MOVQ DI, (SP)
-
-row1:
-	MOVQ $+0, DI
-	MOVQ sheet_cols+0(AX), R8
-	CMPQ R8, $+16
-	JLT  unrolled3_end
-
-unrolled3:
-	VMOVUPS    (DX)(DI*1), Y0
-	PREFETCHT0 4096(CX)(DI*1)
-	VMOVUPS    32(DX)(DI*1), Y1
-	VMOVUPS    64(DX)(DI*1), Y2
-	PREFETCHT0 4160(CX)(DI*1)
-	VMOVUPS    96(DX)(DI*1), Y3
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none4
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead5:
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       $+128, R9
-	DECQ       R10
-	JNZ        ahead5
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none4:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap6:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*8), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*8), R14
-	VMOVUPS (R13), Y4
-	VMOVUPS (R14), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVUPS 32(R13), Y4
-	VMOVUPS 32(R14), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y1, Y1
-	VMOVUPS 64(R13), Y4
-	VMOVUPS 64(R14), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y2, Y2
-	VMOVUPS 96(R13), Y4
-	VMOVUPS 96(R14), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y3, Y3
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap6
-	VMOVUPS Y0, (CX)(DI*1)
-	VMOVUPS Y1, 32(CX)(DI*1)
-	VMOVUPS Y2, 64(CX)(DI*1)
-	VMOVUPS Y3, 96(CX)(DI*1)
-	ADDQ    $+128, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     unrolled3
-
-unrolled3_end:
-	CMPQ R8, $+8
-	JLT  unrolled8_end
-
-unrolled8:
-	VMOVUPS    (DX)(DI*1), Y0
-	PREFETCHT0 4096(CX)(DI*1)
-	VMOVUPS    32(DX)(DI*1), Y1
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none9
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead10:
-	PREFETCHT0 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        ahead10
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none9:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap11:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*8), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*8), R14
-	VMOVUPS (R13), Y2
-	VMOVUPS (R14), Y3
-	VMULPD  Y3, Y2, Y2
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS 32(R13), Y2
-	VMOVUPS 32(R14), Y3
-	VMULPD  Y3, Y2, Y2
-	VADDPD  Y2, Y1, Y1
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap11
-	VMOVUPS Y0, (CX)(DI*1)
-	VMOVUPS Y1, 32(CX)(DI*1)
-	ADDQ    $+64, DI
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     unrolled8
-
-unrolled8_end:
-	CMPQ R8, $+4
-	JLT  single13_end
-
-single13:
-	VMOVUPS    (DX)(DI*1), Y0
-	PREFETCHT0 4096(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none14
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead15:
-	PREFETCHT0 (R9)
-	ADDQ       $+32, R9
-	DECQ       R10
-	JNZ        ahead15
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none14:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap16:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*8), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*8), R14
-	VMOVUPS (R13), Y1
-	VMOVUPS (R14), Y2
-	VMULPD  Y2, Y1, Y1
-	VADDPD  Y1, Y0, Y0
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap16
-	VMOVUPS Y0, (CX)(DI*1)
-	ADDQ    $+32, DI
-	ADDQ    $-4, R8
-	CMPQ    R8, $+4
-	JGE     single13
-
-single13_end:
-	CMPQ       R8, $+0
-	JEQ        none17
-	LEAQ       window32<>+32(SB), R9
-	IMUL3Q     $-8, R8, R10
-	ADDQ       R10, R9
-	VMOVUPS    (R9), Y0
-	VMASKMOVPD (DX)(DI*1), Y0, Y1
-	PREFETCHT0 4096(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none18
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead19:
-	PREFETCHT0 (R9)
-	ADDQ       $+32, R9
-	DECQ       R10
-	JNZ        ahead19
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none18:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap20:
-	MOVQ         (R9), R13
-	LEAQ         (R10)(R13*8), R13
-	MOVQ         8(R9), R14
-	LEAQ         (R11)(R14*8), R14
-	VMASKMOVPD   (R13), Y0, Y2
-	VMASKMOVPD   (R14), Y0, Y3
-	VMULPD       Y3, Y2, Y2
-	VADDPD       Y2, Y1, Y1
-	ADDQ         $+16, R9
-	DECQ         R12
-	JNZ          tap20
-	LEAQ         (CX)(DI*1), DI
-	TESTQ        $+2, R8
-	JZ           skip21
-	VMOVUPS      X1, (DI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, DI
-
-skip21:
-	TESTQ   $+1, R8
-	JZ      skip22
-	VMOVSD  X1, (DI)
-	VPSRLDQ $0x08, X1, X1
-
-skip22:
-none17:
-	ADDQ sheet_operands+8(AX), CX
-	ADDQ sheet_operands+24(AX), DX
-	ADDQ sheet_operands+40(AX), BX
-	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
 	JNZ  row1
 	VZEROUPPER

@@ -3,6 +3,826 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// func avx512F32FilterRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512F32FilterRows(SB), NOSPLIT, $136-8
+	MOVQ t+0(FP), AX
+	MOVQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ sheet_cols+0(AX), CX
+	CMPQ CX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 8(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 16(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 24(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 32(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows3_end
+
+rows3:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z4
+	VMOVUPS 64(BX), Z5
+	VMOVUPS 128(BX), Z6
+	VMOVUPS 192(BX), Z7
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z8
+	VMOVUPS 64(BX), Z9
+	VMOVUPS 128(BX), Z10
+	VMOVUPS 192(BX), Z11
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z12
+	VMOVUPS 64(BX), Z13
+	VMOVUPS 128(BX), Z14
+	VMOVUPS 192(BX), Z15
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none4
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead5:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	PREFETCHT0 384(BX)
+	PREFETCHT0 448(BX)
+	PREFETCHT0 512(BX)
+	PREFETCHT0 576(BX)
+	PREFETCHT0 640(BX)
+	PREFETCHT0 704(BX)
+	PREFETCHT0 768(BX)
+	PREFETCHT0 832(BX)
+	PREFETCHT0 896(BX)
+	PREFETCHT0 960(BX)
+	ADDQ       $+1024, BX
+	DECQ       SI
+	JNZ        ahead5
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none4:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 24(SP), SI
+	MOVQ 32(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap6:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Z16, Z0
+	VFMADD231PS  64(R9), Z17, Z1
+	VFMADD231PS  128(R9), Z18, Z2
+	VFMADD231PS  192(R9), Z19, Z3
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z16, Z4
+	VFMADD231PS  64(R9), Z17, Z5
+	VFMADD231PS  128(R9), Z18, Z6
+	VFMADD231PS  192(R9), Z19, Z7
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z16, Z8
+	VFMADD231PS  64(R9), Z17, Z9
+	VFMADD231PS  128(R9), Z18, Z10
+	VFMADD231PS  192(R9), Z19, Z11
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z16, Z12
+	VFMADD231PS  64(R9), Z17, Z13
+	VFMADD231PS  128(R9), Z18, Z14
+	VFMADD231PS  192(R9), Z19, Z15
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap6
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none7
+	VXORPS       Z16, Z16, Z16
+	VBROADCASTSS sheet_ceiling+0(AX), Z17
+	VCMPPS       $0x16, Z16, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z17, Z0
+	VCMPPS       $0x16, Z16, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z17, Z1
+	VCMPPS       $0x16, Z16, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z17, Z2
+	VCMPPS       $0x16, Z16, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z17, Z3
+	VCMPPS       $0x16, Z16, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z17, Z4
+	VCMPPS       $0x16, Z16, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z17, Z5
+	VCMPPS       $0x16, Z16, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z17, Z6
+	VCMPPS       $0x16, Z16, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z17, Z7
+	VCMPPS       $0x16, Z16, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z17, Z8
+	VCMPPS       $0x16, Z16, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z17, Z9
+	VCMPPS       $0x16, Z16, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z17, Z10
+	VCMPPS       $0x16, Z16, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z17, Z11
+	VCMPPS       $0x16, Z16, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z17, Z12
+	VCMPPS       $0x16, Z16, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z17, Z13
+	VCMPPS       $0x16, Z16, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z17, Z14
+	VCMPPS       $0x16, Z16, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z17, Z15
+
+none7:
+	MOVQ    8(SP), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 8(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 16(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 24(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows3
+
+rows3_end:
+	CMPQ DX, $+1
+	JLT  rows8_end
+
+rows8:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none9
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead10:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $+256, BX
+	DECQ       SI
+	JNZ        ahead10
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none9:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 24(SP), SI
+	MOVQ 32(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap11:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Z4
+	VMOVUPS      64(R9), Z5
+	VMOVUPS      128(R9), Z6
+	VMOVUPS      192(R9), Z7
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Z4, Z0
+	VFMADD231PS  64(R9), Z5, Z1
+	VFMADD231PS  128(R9), Z6, Z2
+	VFMADD231PS  192(R9), Z7, Z3
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap11
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS sheet_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	MOVQ    8(SP), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 8(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 16(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 24(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows8
+
+rows8_end:
+	ADDQ $+256, (SP)
+	ADDQ $-64, CX
+	CMPQ CX, $+64
+	JGE  unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+32
+	JLT  unrolled14_end
+
+unrolled14:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 40(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 48(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows15_end
+
+rows15:
+	MOVQ    48(SP), BX
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z2
+	VMOVUPS 64(BX), Z3
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z4
+	VMOVUPS 64(BX), Z5
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z6
+	VMOVUPS 64(BX), Z7
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none16
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead17:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	PREFETCHT0 384(BX)
+	PREFETCHT0 448(BX)
+	ADDQ       $+512, BX
+	DECQ       SI
+	JNZ        ahead17
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none16:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 56(SP), SI
+	MOVQ 64(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap18:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Z8, Z0
+	VFMADD231PS  64(R9), Z9, Z1
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z8, Z2
+	VFMADD231PS  64(R9), Z9, Z3
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z8, Z4
+	VFMADD231PS  64(R9), Z9, Z5
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z8, Z6
+	VFMADD231PS  64(R9), Z9, Z7
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap18
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none19
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS sheet_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none19:
+	MOVQ    40(SP), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 40(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 48(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 56(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows15
+
+rows15_end:
+	CMPQ DX, $+1
+	JLT  rows20_end
+
+rows20:
+	MOVQ    48(SP), BX
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none21
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead22:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $+128, BX
+	DECQ       SI
+	JNZ        ahead22
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none21:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 56(SP), SI
+	MOVQ 64(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap23:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Z2
+	VMOVUPS      64(R9), Z3
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Z2, Z0
+	VFMADD231PS  64(R9), Z3, Z1
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap23
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none24
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSS sheet_ceiling+0(AX), Z3
+	VCMPPS       $0x16, Z2, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z3, Z1
+
+none24:
+	MOVQ    40(SP), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 40(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 48(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 56(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows20
+
+rows20_end:
+	ADDQ $+128, (SP)
+	ADDQ $-32, CX
+	CMPQ CX, $+32
+	JGE  unrolled14
+
+unrolled14_end:
+	CMPQ CX, $+16
+	JLT  single26_end
+
+single26:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 72(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 80(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 88(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 96(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows27_end
+
+rows27:
+	MOVQ    80(SP), BX
+	VMOVUPS (BX), Z0
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z1
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z2
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z3
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none28
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead29:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $+256, BX
+	DECQ       SI
+	JNZ        ahead29
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none28:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 88(SP), SI
+	MOVQ 96(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap30:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Z4
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Z4, Z0
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z4, Z1
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z4, Z2
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PS  (R9), Z4, Z3
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap30
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none31
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS sheet_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none31:
+	MOVQ    72(SP), BX
+	VMOVUPS Z0, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z3, (BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 72(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 80(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 88(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows27
+
+rows27_end:
+	CMPQ DX, $+1
+	JLT  rows32_end
+
+rows32:
+	MOVQ    80(SP), BX
+	VMOVUPS (BX), Z0
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none33
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead34:
+	PREFETCHT0 (BX)
+	ADDQ       $+64, BX
+	DECQ       SI
+	JNZ        ahead34
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none33:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 88(SP), SI
+	MOVQ 96(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap35:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*4), R9
+	VMOVUPS      (R9), Z1
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*4), R9
+	VFMADD231PS  (R9), Z1, Z0
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap35
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none36
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS sheet_ceiling+0(AX), Z2
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z2, Z0
+
+none36:
+	MOVQ    72(SP), BX
+	VMOVUPS Z0, (BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 72(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 80(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 88(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows32
+
+rows32_end:
+	ADDQ $+64, (SP)
+	ADDQ $-16, CX
+	CMPQ CX, $+16
+	JGE  single26
+
+single26_end:
+	CMPQ  CX, $+0
+	JEQ   none37
+	MOVQ  $+0, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVQ DX, K1
+	MOVQ  sheet_operands+0(AX), CX
+	ADDQ  (SP), CX
+	MOVQ  CX, 104(SP)
+	MOVQ  sheet_operands+16(AX), CX
+	ADDQ  (SP), CX
+	MOVQ  CX, 112(SP)
+	MOVQ  sheet_operands+32(AX), CX
+	ADDQ  (SP), CX
+	MOVQ  CX, 120(SP)
+	MOVQ  sheet_operands+48(AX), CX
+	ADDQ  (SP), CX
+	MOVQ  CX, 128(SP)
+	MOVQ  sheet_rows+0(AX), CX
+	CMPQ  CX, $+4
+	JLT   rows38_end
+
+rows38:
+	MOVQ      112(SP), DX
+	VMOVUPS.Z (DX), K1, Z0
+	ADDQ      sheet_operands+24(AX), DX
+	VMOVUPS.Z (DX), K1, Z1
+	ADDQ      sheet_operands+24(AX), DX
+	VMOVUPS.Z (DX), K1, Z2
+	ADDQ      sheet_operands+24(AX), DX
+	VMOVUPS.Z (DX), K1, Z3
+	CMPQ      sheet_aheadRuns+0(AX), $+0
+	JEQ       none39
+	MOVQ      sheet_ahead+0(AX), DX
+	MOVQ      sheet_aheadRuns+0(AX), BX
+
+ahead40:
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       $+256, DX
+	DECQ       BX
+	JNZ        ahead40
+	MOVQ       DX, sheet_ahead+0(AX)
+
+none39:
+	MOVQ sheet_taps+0(AX), DX
+	MOVQ 120(SP), BX
+	MOVQ 128(SP), SI
+	MOVQ sheet_tapCount+0(AX), DI
+
+tap41:
+	MOVQ         8(DX), R8
+	LEAQ         (SI)(R8*4), R8
+	VMOVUPS.Z    (R8), K1, Z4
+	MOVQ         (DX), R8
+	LEAQ         (BX)(R8*4), R8
+	VMOVUPS.Z    (R8), K1, Z5
+	VFMADD231PS  Z5, Z4, Z0
+	ADDQ         sheet_operands+40(AX), R8
+	VMOVUPS.Z    (R8), K1, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	ADDQ         sheet_operands+40(AX), R8
+	VMOVUPS.Z    (R8), K1, Z5
+	VFMADD231PS  Z5, Z4, Z2
+	ADDQ         sheet_operands+40(AX), R8
+	VMOVUPS.Z    (R8), K1, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+16, DX
+	DECQ         DI
+	JNZ          tap41
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none42
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS sheet_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K2
+	VMOVUPS.Z    Z0, K2, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K2
+	VMOVUPS.Z    Z1, K2, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K2
+	VMOVUPS.Z    Z2, K2, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K2
+	VMOVUPS.Z    Z3, K2, Z3
+	VMINPS       Z3, Z5, Z3
+
+none42:
+	MOVQ    104(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    sheet_operands+8(AX), DX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    sheet_operands+8(AX), DX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    sheet_operands+8(AX), DX
+	VMOVUPS Z3, K1, (DX)
+	IMUL3Q  $+4, sheet_operands+8(AX), DX
+	ADDQ    DX, 104(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), DX
+	ADDQ    DX, 112(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), DX
+	ADDQ    DX, 120(SP)
+	ADDQ    $-4, CX
+	CMPQ    CX, $+4
+	JGE     rows38
+
+rows38_end:
+	CMPQ CX, $+1
+	JLT  rows43_end
+
+rows43:
+	MOVQ      112(SP), DX
+	VMOVUPS.Z (DX), K1, Z0
+	CMPQ      sheet_aheadRuns+0(AX), $+0
+	JEQ       none44
+	MOVQ      sheet_ahead+0(AX), DX
+	MOVQ      sheet_aheadRuns+0(AX), BX
+
+ahead45:
+	PREFETCHT0 (DX)
+	ADDQ       $+64, DX
+	DECQ       BX
+	JNZ        ahead45
+	MOVQ       DX, sheet_ahead+0(AX)
+
+none44:
+	MOVQ sheet_taps+0(AX), DX
+	MOVQ 120(SP), BX
+	MOVQ 128(SP), SI
+	MOVQ sheet_tapCount+0(AX), DI
+
+tap46:
+	MOVQ         8(DX), R8
+	LEAQ         (SI)(R8*4), R8
+	VMOVUPS.Z    (R8), K1, Z1
+	MOVQ         (DX), R8
+	LEAQ         (BX)(R8*4), R8
+	VMOVUPS.Z    (R8), K1, Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         $+16, DX
+	DECQ         DI
+	JNZ          tap46
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none47
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS sheet_ceiling+0(AX), Z2
+	VCMPPS       $0x16, Z1, Z0, K2
+	VMOVUPS.Z    Z0, K2, Z0
+	VMINPS       Z0, Z2, Z0
+
+none47:
+	MOVQ    104(SP), DX
+	VMOVUPS Z0, K1, (DX)
+	IMUL3Q  $+1, sheet_operands+8(AX), DX
+	ADDQ    DX, 104(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), DX
+	ADDQ    DX, 112(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), DX
+	ADDQ    DX, 120(SP)
+	ADDQ    $-1, CX
+	CMPQ    CX, $+1
+	JGE     rows43
+
+rows43_end:
+none37:
+	VZEROUPPER
+	RET
+
 // func avx512F32AddRows(t *struct{})
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32AddRows(SB), NOSPLIT, $8-8
@@ -264,231 +1084,6 @@ none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
-	DECQ (SP)
-	JNZ  row1
-	VZEROUPPER
-	RET
-
-// func avx512F32FilterRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512F, MMX+
-TEXT ·avx512F32FilterRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_operands+32(AX), BX
-	MOVQ sheet_operands+48(AX), SI
-	MOVQ sheet_rows+0(AX), DI
-	MOVQ DI, (SP)
-
-row1:
-	MOVQ $+0, DI
-	MOVQ sheet_cols+0(AX), R8
-	CMPQ R8, $+64
-	JLT  unrolled3_end
-
-unrolled3:
-	VMOVUPS    (DX)(DI*1), Z0
-	PREFETCHT0 4096(CX)(DI*1)
-	VMOVUPS    64(DX)(DI*1), Z1
-	PREFETCHT0 4160(CX)(DI*1)
-	VMOVUPS    128(DX)(DI*1), Z2
-	PREFETCHT0 4224(CX)(DI*1)
-	VMOVUPS    192(DX)(DI*1), Z3
-	PREFETCHT0 4288(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none4
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead5:
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       $+256, R9
-	DECQ       R10
-	JNZ        ahead5
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none4:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap6:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*4), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*4), R14
-	VMOVUPS (R13), Z4
-	VMOVUPS (R14), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z0, Z0
-	VMOVUPS 64(R13), Z4
-	VMOVUPS 64(R14), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z1, Z1
-	VMOVUPS 128(R13), Z4
-	VMOVUPS 128(R14), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z2, Z2
-	VMOVUPS 192(R13), Z4
-	VMOVUPS 192(R14), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap6
-	VMOVUPS Z0, (CX)(DI*1)
-	VMOVUPS Z1, 64(CX)(DI*1)
-	VMOVUPS Z2, 128(CX)(DI*1)
-	VMOVUPS Z3, 192(CX)(DI*1)
-	ADDQ    $+256, DI
-	ADDQ    $-64, R8
-	CMPQ    R8, $+64
-	JGE     unrolled3
-
-unrolled3_end:
-	CMPQ R8, $+32
-	JLT  unrolled8_end
-
-unrolled8:
-	VMOVUPS    (DX)(DI*1), Z0
-	PREFETCHT0 4096(CX)(DI*1)
-	VMOVUPS    64(DX)(DI*1), Z1
-	PREFETCHT0 4160(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none9
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead10:
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       $+128, R9
-	DECQ       R10
-	JNZ        ahead10
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none9:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap11:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*4), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*4), R14
-	VMOVUPS (R13), Z2
-	VMOVUPS (R14), Z3
-	VMULPS  Z3, Z2, Z2
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS 64(R13), Z2
-	VMOVUPS 64(R14), Z3
-	VMULPS  Z3, Z2, Z2
-	VADDPS  Z2, Z1, Z1
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap11
-	VMOVUPS Z0, (CX)(DI*1)
-	VMOVUPS Z1, 64(CX)(DI*1)
-	ADDQ    $+128, DI
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     unrolled8
-
-unrolled8_end:
-	CMPQ R8, $+16
-	JLT  single13_end
-
-single13:
-	VMOVUPS    (DX)(DI*1), Z0
-	PREFETCHT0 4096(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none14
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead15:
-	PREFETCHT0 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        ahead15
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none14:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap16:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*4), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*4), R14
-	VMOVUPS (R13), Z1
-	VMOVUPS (R14), Z2
-	VMULPS  Z2, Z1, Z1
-	VADDPS  Z1, Z0, Z0
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap16
-	VMOVUPS Z0, (CX)(DI*1)
-	ADDQ    $+64, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     single13
-
-single13_end:
-	CMPQ       R8, $+0
-	JEQ        none17
-	MOVQ       $+0, R9
-	BTSQ       R8, R9
-	DECQ       R9
-	KMOVQ      R9, K1
-	VMOVUPS.Z  (DX)(DI*1), K1, Z0
-	PREFETCHT0 4096(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none18
-	MOVQ       sheet_ahead+0(AX), R8
-	MOVQ       sheet_aheadRuns+0(AX), R9
-
-ahead19:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	DECQ       R9
-	JNZ        ahead19
-	MOVQ       R8, sheet_ahead+0(AX)
-
-none18:
-	MOVQ sheet_taps+0(AX), R8
-	LEAQ (BX)(DI*1), R9
-	LEAQ (SI)(DI*1), R10
-	MOVQ sheet_tapCount+0(AX), R11
-
-tap20:
-	MOVQ      (R8), R12
-	LEAQ      (R9)(R12*4), R12
-	MOVQ      8(R8), R13
-	LEAQ      (R10)(R13*4), R13
-	VMOVUPS.Z (R12), K1, Z1
-	VMOVUPS.Z (R13), K1, Z2
-	VMULPS    Z2, Z1, Z1
-	VADDPS    Z1, Z0, Z0
-	ADDQ      $+16, R8
-	DECQ      R11
-	JNZ       tap20
-	VMOVUPS   Z0, K1, (CX)(DI*1)
-
-none17:
-	ADDQ sheet_operands+8(AX), CX
-	ADDQ sheet_operands+24(AX), DX
-	ADDQ sheet_operands+40(AX), BX
-	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
 	JNZ  row1
 	VZEROUPPER
@@ -3598,6 +4193,826 @@ none4:
 	VZEROUPPER
 	RET
 
+// func avx512F64FilterRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512F64FilterRows(SB), NOSPLIT, $136-8
+	MOVQ t+0(FP), AX
+	MOVQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ sheet_cols+0(AX), CX
+	CMPQ CX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 8(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 16(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 24(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 32(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows3_end
+
+rows3:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z4
+	VMOVUPS 64(BX), Z5
+	VMOVUPS 128(BX), Z6
+	VMOVUPS 192(BX), Z7
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z8
+	VMOVUPS 64(BX), Z9
+	VMOVUPS 128(BX), Z10
+	VMOVUPS 192(BX), Z11
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z12
+	VMOVUPS 64(BX), Z13
+	VMOVUPS 128(BX), Z14
+	VMOVUPS 192(BX), Z15
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none4
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead5:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	PREFETCHT0 384(BX)
+	PREFETCHT0 448(BX)
+	PREFETCHT0 512(BX)
+	PREFETCHT0 576(BX)
+	PREFETCHT0 640(BX)
+	PREFETCHT0 704(BX)
+	PREFETCHT0 768(BX)
+	PREFETCHT0 832(BX)
+	PREFETCHT0 896(BX)
+	PREFETCHT0 960(BX)
+	ADDQ       $+1024, BX
+	DECQ       SI
+	JNZ        ahead5
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none4:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 24(SP), SI
+	MOVQ 32(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap6:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Z16, Z0
+	VFMADD231PD  64(R9), Z17, Z1
+	VFMADD231PD  128(R9), Z18, Z2
+	VFMADD231PD  192(R9), Z19, Z3
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z16, Z4
+	VFMADD231PD  64(R9), Z17, Z5
+	VFMADD231PD  128(R9), Z18, Z6
+	VFMADD231PD  192(R9), Z19, Z7
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z16, Z8
+	VFMADD231PD  64(R9), Z17, Z9
+	VFMADD231PD  128(R9), Z18, Z10
+	VFMADD231PD  192(R9), Z19, Z11
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z16, Z12
+	VFMADD231PD  64(R9), Z17, Z13
+	VFMADD231PD  128(R9), Z18, Z14
+	VFMADD231PD  192(R9), Z19, Z15
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap6
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none7
+	VXORPS       Z16, Z16, Z16
+	VBROADCASTSD sheet_ceiling+0(AX), Z17
+	VCMPPD       $0x16, Z16, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z17, Z0
+	VCMPPD       $0x16, Z16, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z17, Z1
+	VCMPPD       $0x16, Z16, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z17, Z2
+	VCMPPD       $0x16, Z16, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z17, Z3
+	VCMPPD       $0x16, Z16, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z17, Z4
+	VCMPPD       $0x16, Z16, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z17, Z5
+	VCMPPD       $0x16, Z16, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z17, Z6
+	VCMPPD       $0x16, Z16, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z17, Z7
+	VCMPPD       $0x16, Z16, Z8, K1
+	VMOVUPD.Z    Z8, K1, Z8
+	VMINPD       Z8, Z17, Z8
+	VCMPPD       $0x16, Z16, Z9, K1
+	VMOVUPD.Z    Z9, K1, Z9
+	VMINPD       Z9, Z17, Z9
+	VCMPPD       $0x16, Z16, Z10, K1
+	VMOVUPD.Z    Z10, K1, Z10
+	VMINPD       Z10, Z17, Z10
+	VCMPPD       $0x16, Z16, Z11, K1
+	VMOVUPD.Z    Z11, K1, Z11
+	VMINPD       Z11, Z17, Z11
+	VCMPPD       $0x16, Z16, Z12, K1
+	VMOVUPD.Z    Z12, K1, Z12
+	VMINPD       Z12, Z17, Z12
+	VCMPPD       $0x16, Z16, Z13, K1
+	VMOVUPD.Z    Z13, K1, Z13
+	VMINPD       Z13, Z17, Z13
+	VCMPPD       $0x16, Z16, Z14, K1
+	VMOVUPD.Z    Z14, K1, Z14
+	VMINPD       Z14, Z17, Z14
+	VCMPPD       $0x16, Z16, Z15, K1
+	VMOVUPD.Z    Z15, K1, Z15
+	VMINPD       Z15, Z17, Z15
+
+none7:
+	MOVQ    8(SP), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 8(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 16(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 24(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows3
+
+rows3_end:
+	CMPQ DX, $+1
+	JLT  rows8_end
+
+rows8:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none9
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead10:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $+256, BX
+	DECQ       SI
+	JNZ        ahead10
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none9:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 24(SP), SI
+	MOVQ 32(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap11:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Z4
+	VMOVUPS      64(R9), Z5
+	VMOVUPS      128(R9), Z6
+	VMOVUPS      192(R9), Z7
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Z4, Z0
+	VFMADD231PD  64(R9), Z5, Z1
+	VFMADD231PD  128(R9), Z6, Z2
+	VFMADD231PD  192(R9), Z7, Z3
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap11
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD sheet_ceiling+0(AX), Z5
+	VCMPPD       $0x16, Z4, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z5, Z0
+	VCMPPD       $0x16, Z4, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z5, Z1
+	VCMPPD       $0x16, Z4, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z5, Z2
+	VCMPPD       $0x16, Z4, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z5, Z3
+
+none12:
+	MOVQ    8(SP), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 8(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 16(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 24(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows8
+
+rows8_end:
+	ADDQ $+256, (SP)
+	ADDQ $-32, CX
+	CMPQ CX, $+32
+	JGE  unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+16
+	JLT  unrolled14_end
+
+unrolled14:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 40(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 48(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 56(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 64(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows15_end
+
+rows15:
+	MOVQ    48(SP), BX
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z2
+	VMOVUPS 64(BX), Z3
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z4
+	VMOVUPS 64(BX), Z5
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z6
+	VMOVUPS 64(BX), Z7
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none16
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead17:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	PREFETCHT0 384(BX)
+	PREFETCHT0 448(BX)
+	ADDQ       $+512, BX
+	DECQ       SI
+	JNZ        ahead17
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none16:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 56(SP), SI
+	MOVQ 64(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap18:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Z8, Z0
+	VFMADD231PD  64(R9), Z9, Z1
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z8, Z2
+	VFMADD231PD  64(R9), Z9, Z3
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z8, Z4
+	VFMADD231PD  64(R9), Z9, Z5
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z8, Z6
+	VFMADD231PD  64(R9), Z9, Z7
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap18
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none19
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSD sheet_ceiling+0(AX), Z9
+	VCMPPD       $0x16, Z8, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z9, Z0
+	VCMPPD       $0x16, Z8, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z9, Z1
+	VCMPPD       $0x16, Z8, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z9, Z2
+	VCMPPD       $0x16, Z8, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z9, Z3
+	VCMPPD       $0x16, Z8, Z4, K1
+	VMOVUPD.Z    Z4, K1, Z4
+	VMINPD       Z4, Z9, Z4
+	VCMPPD       $0x16, Z8, Z5, K1
+	VMOVUPD.Z    Z5, K1, Z5
+	VMINPD       Z5, Z9, Z5
+	VCMPPD       $0x16, Z8, Z6, K1
+	VMOVUPD.Z    Z6, K1, Z6
+	VMINPD       Z6, Z9, Z6
+	VCMPPD       $0x16, Z8, Z7, K1
+	VMOVUPD.Z    Z7, K1, Z7
+	VMINPD       Z7, Z9, Z7
+
+none19:
+	MOVQ    40(SP), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 40(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 48(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 56(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows15
+
+rows15_end:
+	CMPQ DX, $+1
+	JLT  rows20_end
+
+rows20:
+	MOVQ    48(SP), BX
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none21
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead22:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $+128, BX
+	DECQ       SI
+	JNZ        ahead22
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none21:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 56(SP), SI
+	MOVQ 64(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap23:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Z2
+	VMOVUPS      64(R9), Z3
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Z2, Z0
+	VFMADD231PD  64(R9), Z3, Z1
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap23
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none24
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSD sheet_ceiling+0(AX), Z3
+	VCMPPD       $0x16, Z2, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z3, Z0
+	VCMPPD       $0x16, Z2, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z3, Z1
+
+none24:
+	MOVQ    40(SP), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 40(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 48(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 56(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows20
+
+rows20_end:
+	ADDQ $+128, (SP)
+	ADDQ $-16, CX
+	CMPQ CX, $+16
+	JGE  unrolled14
+
+unrolled14_end:
+	CMPQ CX, $+8
+	JLT  single26_end
+
+single26:
+	MOVQ sheet_operands+0(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 72(SP)
+	MOVQ sheet_operands+16(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 80(SP)
+	MOVQ sheet_operands+32(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 88(SP)
+	MOVQ sheet_operands+48(AX), DX
+	ADDQ (SP), DX
+	MOVQ DX, 96(SP)
+	MOVQ sheet_rows+0(AX), DX
+	CMPQ DX, $+4
+	JLT  rows27_end
+
+rows27:
+	MOVQ    80(SP), BX
+	VMOVUPS (BX), Z0
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z1
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z2
+	ADDQ    sheet_operands+24(AX), BX
+	VMOVUPS (BX), Z3
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none28
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead29:
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $+256, BX
+	DECQ       SI
+	JNZ        ahead29
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none28:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 88(SP), SI
+	MOVQ 96(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap30:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Z4
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Z4, Z0
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z4, Z1
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z4, Z2
+	ADDQ         sheet_operands+40(AX), R9
+	VFMADD231PD  (R9), Z4, Z3
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap30
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none31
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD sheet_ceiling+0(AX), Z5
+	VCMPPD       $0x16, Z4, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z5, Z0
+	VCMPPD       $0x16, Z4, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VMINPD       Z1, Z5, Z1
+	VCMPPD       $0x16, Z4, Z2, K1
+	VMOVUPD.Z    Z2, K1, Z2
+	VMINPD       Z2, Z5, Z2
+	VCMPPD       $0x16, Z4, Z3, K1
+	VMOVUPD.Z    Z3, K1, Z3
+	VMINPD       Z3, Z5, Z3
+
+none31:
+	MOVQ    72(SP), BX
+	VMOVUPS Z0, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    sheet_operands+8(AX), BX
+	VMOVUPS Z3, (BX)
+	IMUL3Q  $+4, sheet_operands+8(AX), BX
+	ADDQ    BX, 72(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), BX
+	ADDQ    BX, 80(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), BX
+	ADDQ    BX, 88(SP)
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     rows27
+
+rows27_end:
+	CMPQ DX, $+1
+	JLT  rows32_end
+
+rows32:
+	MOVQ    80(SP), BX
+	VMOVUPS (BX), Z0
+	CMPQ    sheet_aheadRuns+0(AX), $+0
+	JEQ     none33
+	MOVQ    sheet_ahead+0(AX), BX
+	MOVQ    sheet_aheadRuns+0(AX), SI
+
+ahead34:
+	PREFETCHT0 (BX)
+	ADDQ       $+64, BX
+	DECQ       SI
+	JNZ        ahead34
+	MOVQ       BX, sheet_ahead+0(AX)
+
+none33:
+	MOVQ sheet_taps+0(AX), BX
+	MOVQ 88(SP), SI
+	MOVQ 96(SP), DI
+	MOVQ sheet_tapCount+0(AX), R8
+
+tap35:
+	MOVQ         8(BX), R9
+	LEAQ         (DI)(R9*8), R9
+	VMOVUPS      (R9), Z1
+	MOVQ         (BX), R9
+	LEAQ         (SI)(R9*8), R9
+	VFMADD231PD  (R9), Z1, Z0
+	ADDQ         $+16, BX
+	DECQ         R8
+	JNZ          tap35
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none36
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSD sheet_ceiling+0(AX), Z2
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VMINPD       Z0, Z2, Z0
+
+none36:
+	MOVQ    72(SP), BX
+	VMOVUPS Z0, (BX)
+	IMUL3Q  $+1, sheet_operands+8(AX), BX
+	ADDQ    BX, 72(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), BX
+	ADDQ    BX, 80(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), BX
+	ADDQ    BX, 88(SP)
+	ADDQ    $-1, DX
+	CMPQ    DX, $+1
+	JGE     rows32
+
+rows32_end:
+	ADDQ $+64, (SP)
+	ADDQ $-8, CX
+	CMPQ CX, $+8
+	JGE  single26
+
+single26_end:
+	CMPQ  CX, $+0
+	JEQ   none37
+	MOVQ  $+0, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVQ DX, K1
+	MOVQ  sheet_operands+0(AX), CX
+	ADDQ  (SP), CX
+	MOVQ  CX, 104(SP)
+	MOVQ  sheet_operands+16(AX), CX
+	ADDQ  (SP), CX
+	MOVQ  CX, 112(SP)
+	MOVQ  sheet_operands+32(AX), CX
+	ADDQ  (SP), CX
+	MOVQ  CX, 120(SP)
+	MOVQ  sheet_operands+48(AX), CX
+	ADDQ  (SP), CX
+	MOVQ  CX, 128(SP)
+	MOVQ  sheet_rows+0(AX), CX
+	CMPQ  CX, $+4
+	JLT   rows38_end
+
+rows38:
+	MOVQ      112(SP), DX
+	VMOVUPD.Z (DX), K1, Z0
+	ADDQ      sheet_operands+24(AX), DX
+	VMOVUPD.Z (DX), K1, Z1
+	ADDQ      sheet_operands+24(AX), DX
+	VMOVUPD.Z (DX), K1, Z2
+	ADDQ      sheet_operands+24(AX), DX
+	VMOVUPD.Z (DX), K1, Z3
+	CMPQ      sheet_aheadRuns+0(AX), $+0
+	JEQ       none39
+	MOVQ      sheet_ahead+0(AX), DX
+	MOVQ      sheet_aheadRuns+0(AX), BX
+
+ahead40:
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       $+256, DX
+	DECQ       BX
+	JNZ        ahead40
+	MOVQ       DX, sheet_ahead+0(AX)
+
+none39:
+	MOVQ sheet_taps+0(AX), DX
+	MOVQ 120(SP), BX
+	MOVQ 128(SP), SI
+	MOVQ sheet_tapCount+0(AX), DI
+
+tap41:
+	MOVQ         8(DX), R8
+	LEAQ         (SI)(R8*8), R8
+	VMOVUPD.Z    (R8), K1, Z4
+	MOVQ         (DX), R8
+	LEAQ         (BX)(R8*8), R8
+	VMOVUPD.Z    (R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z0
+	ADDQ         sheet_operands+40(AX), R8
+	VMOVUPD.Z    (R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z1
+	ADDQ         sheet_operands+40(AX), R8
+	VMOVUPD.Z    (R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z2
+	ADDQ         sheet_operands+40(AX), R8
+	VMOVUPD.Z    (R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z3
+	ADDQ         $+16, DX
+	DECQ         DI
+	JNZ          tap41
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none42
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD sheet_ceiling+0(AX), Z5
+	VCMPPD       $0x16, Z4, Z0, K2
+	VMOVUPD.Z    Z0, K2, Z0
+	VMINPD       Z0, Z5, Z0
+	VCMPPD       $0x16, Z4, Z1, K2
+	VMOVUPD.Z    Z1, K2, Z1
+	VMINPD       Z1, Z5, Z1
+	VCMPPD       $0x16, Z4, Z2, K2
+	VMOVUPD.Z    Z2, K2, Z2
+	VMINPD       Z2, Z5, Z2
+	VCMPPD       $0x16, Z4, Z3, K2
+	VMOVUPD.Z    Z3, K2, Z3
+	VMINPD       Z3, Z5, Z3
+
+none42:
+	MOVQ    104(SP), DX
+	VMOVUPD Z0, K1, (DX)
+	ADDQ    sheet_operands+8(AX), DX
+	VMOVUPD Z1, K1, (DX)
+	ADDQ    sheet_operands+8(AX), DX
+	VMOVUPD Z2, K1, (DX)
+	ADDQ    sheet_operands+8(AX), DX
+	VMOVUPD Z3, K1, (DX)
+	IMUL3Q  $+4, sheet_operands+8(AX), DX
+	ADDQ    DX, 104(SP)
+	IMUL3Q  $+4, sheet_operands+24(AX), DX
+	ADDQ    DX, 112(SP)
+	IMUL3Q  $+4, sheet_operands+40(AX), DX
+	ADDQ    DX, 120(SP)
+	ADDQ    $-4, CX
+	CMPQ    CX, $+4
+	JGE     rows38
+
+rows38_end:
+	CMPQ CX, $+1
+	JLT  rows43_end
+
+rows43:
+	MOVQ      112(SP), DX
+	VMOVUPD.Z (DX), K1, Z0
+	CMPQ      sheet_aheadRuns+0(AX), $+0
+	JEQ       none44
+	MOVQ      sheet_ahead+0(AX), DX
+	MOVQ      sheet_aheadRuns+0(AX), BX
+
+ahead45:
+	PREFETCHT0 (DX)
+	ADDQ       $+64, DX
+	DECQ       BX
+	JNZ        ahead45
+	MOVQ       DX, sheet_ahead+0(AX)
+
+none44:
+	MOVQ sheet_taps+0(AX), DX
+	MOVQ 120(SP), BX
+	MOVQ 128(SP), SI
+	MOVQ sheet_tapCount+0(AX), DI
+
+tap46:
+	MOVQ         8(DX), R8
+	LEAQ         (SI)(R8*8), R8
+	VMOVUPD.Z    (R8), K1, Z1
+	MOVQ         (DX), R8
+	LEAQ         (BX)(R8*8), R8
+	VMOVUPD.Z    (R8), K1, Z2
+	VFMADD231PD  Z2, Z1, Z0
+	ADDQ         $+16, DX
+	DECQ         DI
+	JNZ          tap46
+	CMPQ         sheet_ceiling+0(AX), $+0
+	JEQ          none47
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSD sheet_ceiling+0(AX), Z2
+	VCMPPD       $0x16, Z1, Z0, K2
+	VMOVUPD.Z    Z0, K2, Z0
+	VMINPD       Z0, Z2, Z0
+
+none47:
+	MOVQ    104(SP), DX
+	VMOVUPD Z0, K1, (DX)
+	IMUL3Q  $+1, sheet_operands+8(AX), DX
+	ADDQ    DX, 104(SP)
+	IMUL3Q  $+1, sheet_operands+24(AX), DX
+	ADDQ    DX, 112(SP)
+	IMUL3Q  $+1, sheet_operands+40(AX), DX
+	ADDQ    DX, 120(SP)
+	ADDQ    $-1, CX
+	CMPQ    CX, $+1
+	JGE     rows43
+
+rows43_end:
+none37:
+	VZEROUPPER
+	RET
+
 // func avx512F64AddRows(t *struct{})
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64AddRows(SB), NOSPLIT, $8-8
@@ -3859,231 +5274,6 @@ none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
-	DECQ (SP)
-	JNZ  row1
-	VZEROUPPER
-	RET
-
-// func avx512F64FilterRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512F, MMX+
-TEXT ·avx512F64FilterRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_operands+32(AX), BX
-	MOVQ sheet_operands+48(AX), SI
-	MOVQ sheet_rows+0(AX), DI
-	MOVQ DI, (SP)
-
-row1:
-	MOVQ $+0, DI
-	MOVQ sheet_cols+0(AX), R8
-	CMPQ R8, $+32
-	JLT  unrolled3_end
-
-unrolled3:
-	VMOVUPS    (DX)(DI*1), Z0
-	PREFETCHT0 4096(CX)(DI*1)
-	VMOVUPS    64(DX)(DI*1), Z1
-	PREFETCHT0 4160(CX)(DI*1)
-	VMOVUPS    128(DX)(DI*1), Z2
-	PREFETCHT0 4224(CX)(DI*1)
-	VMOVUPS    192(DX)(DI*1), Z3
-	PREFETCHT0 4288(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none4
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead5:
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       $+256, R9
-	DECQ       R10
-	JNZ        ahead5
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none4:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap6:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*8), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*8), R14
-	VMOVUPS (R13), Z4
-	VMOVUPS (R14), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z0, Z0
-	VMOVUPS 64(R13), Z4
-	VMOVUPS 64(R14), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z1, Z1
-	VMOVUPS 128(R13), Z4
-	VMOVUPS 128(R14), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z2, Z2
-	VMOVUPS 192(R13), Z4
-	VMOVUPS 192(R14), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z3, Z3
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap6
-	VMOVUPS Z0, (CX)(DI*1)
-	VMOVUPS Z1, 64(CX)(DI*1)
-	VMOVUPS Z2, 128(CX)(DI*1)
-	VMOVUPS Z3, 192(CX)(DI*1)
-	ADDQ    $+256, DI
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     unrolled3
-
-unrolled3_end:
-	CMPQ R8, $+16
-	JLT  unrolled8_end
-
-unrolled8:
-	VMOVUPS    (DX)(DI*1), Z0
-	PREFETCHT0 4096(CX)(DI*1)
-	VMOVUPS    64(DX)(DI*1), Z1
-	PREFETCHT0 4160(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none9
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead10:
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       $+128, R9
-	DECQ       R10
-	JNZ        ahead10
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none9:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap11:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*8), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*8), R14
-	VMOVUPS (R13), Z2
-	VMOVUPS (R14), Z3
-	VMULPD  Z3, Z2, Z2
-	VADDPD  Z2, Z0, Z0
-	VMOVUPS 64(R13), Z2
-	VMOVUPS 64(R14), Z3
-	VMULPD  Z3, Z2, Z2
-	VADDPD  Z2, Z1, Z1
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap11
-	VMOVUPS Z0, (CX)(DI*1)
-	VMOVUPS Z1, 64(CX)(DI*1)
-	ADDQ    $+128, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     unrolled8
-
-unrolled8_end:
-	CMPQ R8, $+8
-	JLT  single13_end
-
-single13:
-	VMOVUPS    (DX)(DI*1), Z0
-	PREFETCHT0 4096(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none14
-	MOVQ       sheet_ahead+0(AX), R9
-	MOVQ       sheet_aheadRuns+0(AX), R10
-
-ahead15:
-	PREFETCHT0 (R9)
-	ADDQ       $+64, R9
-	DECQ       R10
-	JNZ        ahead15
-	MOVQ       R9, sheet_ahead+0(AX)
-
-none14:
-	MOVQ sheet_taps+0(AX), R9
-	LEAQ (BX)(DI*1), R10
-	LEAQ (SI)(DI*1), R11
-	MOVQ sheet_tapCount+0(AX), R12
-
-tap16:
-	MOVQ    (R9), R13
-	LEAQ    (R10)(R13*8), R13
-	MOVQ    8(R9), R14
-	LEAQ    (R11)(R14*8), R14
-	VMOVUPS (R13), Z1
-	VMOVUPS (R14), Z2
-	VMULPD  Z2, Z1, Z1
-	VADDPD  Z1, Z0, Z0
-	ADDQ    $+16, R9
-	DECQ    R12
-	JNZ     tap16
-	VMOVUPS Z0, (CX)(DI*1)
-	ADDQ    $+64, DI
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     single13
-
-single13_end:
-	CMPQ       R8, $+0
-	JEQ        none17
-	MOVQ       $+0, R9
-	BTSQ       R8, R9
-	DECQ       R9
-	KMOVQ      R9, K1
-	VMOVUPD.Z  (DX)(DI*1), K1, Z0
-	PREFETCHT0 4096(CX)(DI*1)
-	CMPQ       sheet_aheadRuns+0(AX), $+0
-	JEQ        none18
-	MOVQ       sheet_ahead+0(AX), R8
-	MOVQ       sheet_aheadRuns+0(AX), R9
-
-ahead19:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	DECQ       R9
-	JNZ        ahead19
-	MOVQ       R8, sheet_ahead+0(AX)
-
-none18:
-	MOVQ sheet_taps+0(AX), R8
-	LEAQ (BX)(DI*1), R9
-	LEAQ (SI)(DI*1), R10
-	MOVQ sheet_tapCount+0(AX), R11
-
-tap20:
-	MOVQ      (R8), R12
-	LEAQ      (R9)(R12*8), R12
-	MOVQ      8(R8), R13
-	LEAQ      (R10)(R13*8), R13
-	VMOVUPD.Z (R12), K1, Z1
-	VMOVUPD.Z (R13), K1, Z2
-	VMULPD    Z2, Z1, Z1
-	VADDPD    Z1, Z0, Z0
-	ADDQ      $+16, R8
-	DECQ      R11
-	JNZ       tap20
-	VMOVUPD   Z0, K1, (CX)(DI*1)
-
-none17:
-	ADDQ sheet_operands+8(AX), CX
-	ADDQ sheet_operands+24(AX), DX
-	ADDQ sheet_operands+40(AX), BX
-	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
 	JNZ  row1
 	VZEROUPPER

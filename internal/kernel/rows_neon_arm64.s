@@ -3,6 +3,1187 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// func neonF32FilterRows(t *struct{})
+TEXT ·neonF32FilterRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD $0, R1
+	MOVD sheet_cols+0(R0), R2
+	CMP $16, R2
+	BLT unrolled2_end
+
+unrolled2:
+	MOVD sheet_operands+0(R0), R3
+	ADD R1, R3
+	MOVD sheet_operands+16(R0), R4
+	ADD R1, R4
+	MOVD sheet_operands+32(R0), R5
+	ADD R1, R5
+	MOVD sheet_operands+48(R0), R6
+	ADD R1, R6
+	MOVD sheet_rows+0(R0), R7
+	CMP $4, R7
+	BLT rows3_end
+
+rows3:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	FMOVQ 32(R8), F6
+	FMOVQ 48(R8), F7
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	FMOVQ 16(R8), F9
+	FMOVQ 32(R8), F10
+	FMOVQ 48(R8), F11
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	FMOVQ 16(R8), F13
+	FMOVQ 32(R8), F14
+	FMOVQ 48(R8), F15
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none4
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead5:
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
+	ADD $256, R8
+	SUBS $1, R9
+	BNE ahead5
+	MOVD R8, sheet_ahead+0(R0)
+
+none4:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap6:
+	MOVD 8(R8), R12
+	ADD R12<<2, R10, R12
+	FMOVQ (R12), F16
+	FMOVQ 16(R12), F17
+	FMOVQ 32(R12), F18
+	FMOVQ 48(R12), F19
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	FMOVQ (R12), F20
+	WORD $0x4e34ce00 // fmla v0.4s, v16.4s, v20.4s
+	FMOVQ 16(R12), F20
+	WORD $0x4e34ce21 // fmla v1.4s, v17.4s, v20.4s
+	FMOVQ 32(R12), F20
+	WORD $0x4e34ce42 // fmla v2.4s, v18.4s, v20.4s
+	FMOVQ 48(R12), F20
+	WORD $0x4e34ce63 // fmla v3.4s, v19.4s, v20.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F20
+	WORD $0x4e34ce04 // fmla v4.4s, v16.4s, v20.4s
+	FMOVQ 16(R12), F20
+	WORD $0x4e34ce25 // fmla v5.4s, v17.4s, v20.4s
+	FMOVQ 32(R12), F20
+	WORD $0x4e34ce46 // fmla v6.4s, v18.4s, v20.4s
+	FMOVQ 48(R12), F20
+	WORD $0x4e34ce67 // fmla v7.4s, v19.4s, v20.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F20
+	WORD $0x4e34ce08 // fmla v8.4s, v16.4s, v20.4s
+	FMOVQ 16(R12), F20
+	WORD $0x4e34ce29 // fmla v9.4s, v17.4s, v20.4s
+	FMOVQ 32(R12), F20
+	WORD $0x4e34ce4a // fmla v10.4s, v18.4s, v20.4s
+	FMOVQ 48(R12), F20
+	WORD $0x4e34ce6b // fmla v11.4s, v19.4s, v20.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F20
+	WORD $0x4e34ce0c // fmla v12.4s, v16.4s, v20.4s
+	FMOVQ 16(R12), F16
+	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
+	FMOVQ 32(R12), F16
+	WORD $0x4e30ce4e // fmla v14.4s, v18.4s, v16.4s
+	FMOVQ 48(R12), F16
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap6
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none7
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	VLD1R (R0), [V17.S4]
+	WORD $0x6e20e612 // fcmge v18.4s, v16.4s, v0.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
+	WORD $0x4eb1f400 // fmin v0.4s, v0.4s, v17.4s
+	WORD $0x6e21e612 // fcmge v18.4s, v16.4s, v1.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e211e41 // and v1.16b, v18.16b, v1.16b
+	WORD $0x4eb1f421 // fmin v1.4s, v1.4s, v17.4s
+	WORD $0x6e22e612 // fcmge v18.4s, v16.4s, v2.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e221e42 // and v2.16b, v18.16b, v2.16b
+	WORD $0x4eb1f442 // fmin v2.4s, v2.4s, v17.4s
+	WORD $0x6e23e612 // fcmge v18.4s, v16.4s, v3.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e231e43 // and v3.16b, v18.16b, v3.16b
+	WORD $0x4eb1f463 // fmin v3.4s, v3.4s, v17.4s
+	WORD $0x6e24e612 // fcmge v18.4s, v16.4s, v4.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e241e44 // and v4.16b, v18.16b, v4.16b
+	WORD $0x4eb1f484 // fmin v4.4s, v4.4s, v17.4s
+	WORD $0x6e25e612 // fcmge v18.4s, v16.4s, v5.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e251e45 // and v5.16b, v18.16b, v5.16b
+	WORD $0x4eb1f4a5 // fmin v5.4s, v5.4s, v17.4s
+	WORD $0x6e26e612 // fcmge v18.4s, v16.4s, v6.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
+	WORD $0x4eb1f4c6 // fmin v6.4s, v6.4s, v17.4s
+	WORD $0x6e27e612 // fcmge v18.4s, v16.4s, v7.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e271e47 // and v7.16b, v18.16b, v7.16b
+	WORD $0x4eb1f4e7 // fmin v7.4s, v7.4s, v17.4s
+	WORD $0x6e28e612 // fcmge v18.4s, v16.4s, v8.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e281e48 // and v8.16b, v18.16b, v8.16b
+	WORD $0x4eb1f508 // fmin v8.4s, v8.4s, v17.4s
+	WORD $0x6e29e612 // fcmge v18.4s, v16.4s, v9.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e291e49 // and v9.16b, v18.16b, v9.16b
+	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
+	WORD $0x6e2ae612 // fcmge v18.4s, v16.4s, v10.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2a1e4a // and v10.16b, v18.16b, v10.16b
+	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
+	WORD $0x6e2be612 // fcmge v18.4s, v16.4s, v11.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2b1e4b // and v11.16b, v18.16b, v11.16b
+	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
+	WORD $0x6e2ce612 // fcmge v18.4s, v16.4s, v12.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2c1e4c // and v12.16b, v18.16b, v12.16b
+	WORD $0x4eb1f58c // fmin v12.4s, v12.4s, v17.4s
+	WORD $0x6e2de612 // fcmge v18.4s, v16.4s, v13.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2d1e4d // and v13.16b, v18.16b, v13.16b
+	WORD $0x4eb1f5ad // fmin v13.4s, v13.4s, v17.4s
+	WORD $0x6e2ee612 // fcmge v18.4s, v16.4s, v14.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2e1e4e // and v14.16b, v18.16b, v14.16b
+	WORD $0x4eb1f5ce // fmin v14.4s, v14.4s, v17.4s
+	WORD $0x6e2fe610 // fcmge v16.4s, v16.4s, v15.4s
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e2f1e0f // and v15.16b, v16.16b, v15.16b
+	WORD $0x4eb1f5ef // fmin v15.4s, v15.4s, v17.4s
+
+none7:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	FMOVQ F15, 48(R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $4, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $4, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $4, R9
+	MADD R8, R5, R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE rows3
+
+rows3_end:
+	CMP $1, R7
+	BLT rows8_end
+
+rows8:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none9
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead10:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R8
+	SUBS $1, R9
+	BNE ahead10
+	MOVD R8, sheet_ahead+0(R0)
+
+none9:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap11:
+	MOVD 8(R8), R12
+	ADD R12<<2, R10, R12
+	FMOVQ (R12), F4
+	FMOVQ 16(R12), F5
+	FMOVQ 32(R12), F6
+	FMOVQ 48(R12), F7
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	FMOVQ (R12), F8
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	FMOVQ 16(R12), F4
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ 32(R12), F4
+	WORD $0x4e24ccc2 // fmla v2.4s, v6.4s, v4.4s
+	FMOVQ 48(R12), F4
+	WORD $0x4e24cce3 // fmla v3.4s, v7.4s, v4.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap11
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none12
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none12:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $1, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $1, R9
+	MADD R8, R5, R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE rows8
+
+rows8_end:
+	ADD $64, R1
+	SUB $16, R2
+	CMP $16, R2
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $8, R2
+	BLT unrolled14_end
+
+unrolled14:
+	MOVD sheet_operands+0(R0), R3
+	ADD R1, R3
+	MOVD sheet_operands+16(R0), R4
+	ADD R1, R4
+	MOVD sheet_operands+32(R0), R5
+	ADD R1, R5
+	MOVD sheet_operands+48(R0), R6
+	ADD R1, R6
+	MOVD sheet_rows+0(R0), R7
+	CMP $4, R7
+	BLT rows15_end
+
+rows15:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	FMOVQ 16(R8), F1
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F2
+	FMOVQ 16(R8), F3
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	FMOVQ 16(R8), F7
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none16
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead17:
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	ADD $128, R8
+	SUBS $1, R9
+	BNE ahead17
+	MOVD R8, sheet_ahead+0(R0)
+
+none16:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap18:
+	MOVD 8(R8), R12
+	ADD R12<<2, R10, R12
+	FMOVQ (R12), F8
+	FMOVQ 16(R12), F9
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	FMOVQ (R12), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	FMOVQ 16(R12), F10
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	FMOVQ 16(R12), F10
+	WORD $0x4e2acd23 // fmla v3.4s, v9.4s, v10.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F10
+	WORD $0x4e2acd04 // fmla v4.4s, v8.4s, v10.4s
+	FMOVQ 16(R12), F10
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F10
+	WORD $0x4e2acd06 // fmla v6.4s, v8.4s, v10.4s
+	FMOVQ 16(R12), F8
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap18
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none19
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x6e21e50a // fcmge v10.4s, v8.4s, v1.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x6e22e50a // fcmge v10.4s, v8.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x6e23e50a // fcmge v10.4s, v8.4s, v3.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x6e24e50a // fcmge v10.4s, v8.4s, v4.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x6e25e50a // fcmge v10.4s, v8.4s, v5.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x6e26e50a // fcmge v10.4s, v8.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x6e27e508 // fcmge v8.4s, v8.4s, v7.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+
+none19:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $4, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $4, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $4, R9
+	MADD R8, R5, R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE rows15
+
+rows15_end:
+	CMP $1, R7
+	BLT rows20_end
+
+rows20:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	FMOVQ 16(R8), F1
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none21
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead22:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R8
+	SUBS $1, R9
+	BNE ahead22
+	MOVD R8, sheet_ahead+0(R0)
+
+none21:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap23:
+	MOVD 8(R8), R12
+	ADD R12<<2, R10, R12
+	FMOVQ (R12), F2
+	FMOVQ 16(R12), F3
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	FMOVQ (R12), F4
+	WORD $0x4e24cc40 // fmla v0.4s, v2.4s, v4.4s
+	FMOVQ 16(R12), F2
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap23
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none24
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD $0x4ea3f400 // fmin v0.4s, v0.4s, v3.4s
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+
+none24:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $1, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $1, R9
+	MADD R8, R5, R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE rows20
+
+rows20_end:
+	ADD $32, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE unrolled14
+
+unrolled14_end:
+	CMP $4, R2
+	BLT single26_end
+
+single26:
+	MOVD sheet_operands+0(R0), R3
+	ADD R1, R3
+	MOVD sheet_operands+16(R0), R4
+	ADD R1, R4
+	MOVD sheet_operands+32(R0), R5
+	ADD R1, R5
+	MOVD sheet_operands+48(R0), R6
+	ADD R1, R6
+	MOVD sheet_rows+0(R0), R7
+	CMP $4, R7
+	BLT rows27_end
+
+rows27:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F1
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F2
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F3
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none28
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead29:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R8
+	SUBS $1, R9
+	BNE ahead29
+	MOVD R8, sheet_ahead+0(R0)
+
+none28:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap30:
+	MOVD 8(R8), R12
+	ADD R12<<2, R10, R12
+	FMOVQ (R12), F4
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	FMOVQ (R12), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap30
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none31
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none31:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $4, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $4, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $4, R9
+	MADD R8, R5, R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE rows27
+
+rows27_end:
+	CMP $1, R7
+	BLT rows32_end
+
+rows32:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none33
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead34:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R8
+	SUBS $1, R9
+	BNE ahead34
+	MOVD R8, sheet_ahead+0(R0)
+
+none33:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap35:
+	MOVD 8(R8), R12
+	ADD R12<<2, R10, R12
+	FMOVQ (R12), F1
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	FMOVQ (R12), F2
+	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap35
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none36
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
+
+none36:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $1, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $1, R9
+	MADD R8, R5, R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE rows32
+
+rows32_end:
+	ADD $16, R1
+	SUB $4, R2
+	CMP $4, R2
+	BGE single26
+
+single26_end:
+	CMP $0, R2
+	BEQ none37
+	MOVD sheet_operands+0(R0), R3
+	ADD R1, R3
+	MOVD sheet_operands+16(R0), R4
+	ADD R1, R4
+	MOVD sheet_operands+32(R0), R5
+	ADD R1, R5
+	MOVD sheet_operands+48(R0), R6
+	ADD R1, R6
+	MOVD sheet_rows+0(R0), R1
+	CMP $4, R1
+	BLT rows38_end
+
+rows38:
+	MOVD R4, R7
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD R7, R8
+	MOVD $4, R9
+	MADD R2, R8, R9, R8
+	TST $1, R2
+	BEQ skip39
+	SUB $4, R8
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R8), V0.S[0]
+
+skip39:
+	TST $2, R2
+	BEQ skip40
+	SUB $8, R8
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R8), V0.D[0]
+
+skip40:
+	MOVD sheet_operands+24(R0), R8
+	ADD R8, R7
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD R7, R8
+	MOVD $4, R9
+	MADD R2, R8, R9, R8
+	TST $1, R2
+	BEQ skip41
+	SUB $4, R8
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R8), V1.S[0]
+
+skip41:
+	TST $2, R2
+	BEQ skip42
+	SUB $8, R8
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R8), V1.D[0]
+
+skip42:
+	MOVD sheet_operands+24(R0), R8
+	ADD R8, R7
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD R7, R8
+	MOVD $4, R9
+	MADD R2, R8, R9, R8
+	TST $1, R2
+	BEQ skip43
+	SUB $4, R8
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R8), V2.S[0]
+
+skip43:
+	TST $2, R2
+	BEQ skip44
+	SUB $8, R8
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R8), V2.D[0]
+
+skip44:
+	MOVD sheet_operands+24(R0), R8
+	ADD R8, R7
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD $4, R8
+	MADD R2, R7, R8, R7
+	TST $1, R2
+	BEQ skip45
+	SUB $4, R7
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R7), V3.S[0]
+
+skip45:
+	TST $2, R2
+	BEQ skip46
+	SUB $8, R7
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R7), V3.D[0]
+
+skip46:
+	MOVD sheet_aheadRuns+0(R0), R7
+	CMP $0, R7
+	BEQ none47
+	MOVD sheet_ahead+0(R0), R7
+	MOVD sheet_aheadRuns+0(R0), R8
+
+ahead48:
+	PRFM 0(R7), PLDL1KEEP
+	ADD $64, R7
+	SUBS $1, R8
+	BNE ahead48
+	MOVD R7, sheet_ahead+0(R0)
+
+none47:
+	MOVD sheet_taps+0(R0), R7
+	MOVD R5, R8
+	MOVD R6, R9
+	MOVD sheet_tapCount+0(R0), R10
+
+tap49:
+	MOVD 8(R7), R11
+	ADD R11<<2, R9, R11
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $4, R12
+	MADD R2, R11, R12, R11
+	TST $1, R2
+	BEQ skip50
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip50:
+	TST $2, R2
+	BEQ skip51
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip51:
+	MOVD (R7), R11
+	ADD R11<<2, R8, R11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R11, R12
+	MOVD $4, R13
+	MADD R2, R12, R13, R12
+	TST $1, R2
+	BEQ skip52
+	SUB $4, R12
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R12), V5.S[0]
+
+skip52:
+	TST $2, R2
+	BEQ skip53
+	SUB $8, R12
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R12), V5.D[0]
+
+skip53:
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	MOVD sheet_operands+40(R0), R12
+	ADD R12, R11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R11, R12
+	MOVD $4, R13
+	MADD R2, R12, R13, R12
+	TST $1, R2
+	BEQ skip54
+	SUB $4, R12
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R12), V5.S[0]
+
+skip54:
+	TST $2, R2
+	BEQ skip55
+	SUB $8, R12
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R12), V5.D[0]
+
+skip55:
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	MOVD sheet_operands+40(R0), R12
+	ADD R12, R11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R11, R12
+	MOVD $4, R13
+	MADD R2, R12, R13, R12
+	TST $1, R2
+	BEQ skip56
+	SUB $4, R12
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R12), V5.S[0]
+
+skip56:
+	TST $2, R2
+	BEQ skip57
+	SUB $8, R12
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R12), V5.D[0]
+
+skip57:
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	MOVD sheet_operands+40(R0), R12
+	ADD R12, R11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $4, R12
+	MADD R2, R11, R12, R11
+	TST $1, R2
+	BEQ skip58
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip58:
+	TST $2, R2
+	BEQ skip59
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip59:
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	ADD $16, R7
+	SUBS $1, R10
+	BNE tap49
+	MOVD sheet_ceiling+0(R0), R7
+	CMP $0, R7
+	BEQ none60
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none60:
+	MOVD R3, R7
+	MOVD R7, R8
+	TST $2, R2
+	BEQ skip61
+	FMOVD F0, (R8)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R8
+
+skip61:
+	TST $1, R2
+	BEQ skip62
+	FMOVS F0, (R8)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip62:
+	MOVD sheet_operands+8(R0), R8
+	ADD R8, R7
+	MOVD R7, R8
+	TST $2, R2
+	BEQ skip63
+	FMOVD F1, (R8)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R8
+
+skip63:
+	TST $1, R2
+	BEQ skip64
+	FMOVS F1, (R8)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip64:
+	MOVD sheet_operands+8(R0), R8
+	ADD R8, R7
+	MOVD R7, R8
+	TST $2, R2
+	BEQ skip65
+	FMOVD F2, (R8)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R8
+
+skip65:
+	TST $1, R2
+	BEQ skip66
+	FMOVS F2, (R8)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip66:
+	MOVD sheet_operands+8(R0), R8
+	ADD R8, R7
+	TST $2, R2
+	BEQ skip67
+	FMOVD F3, (R7)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R7
+
+skip67:
+	TST $1, R2
+	BEQ skip68
+	FMOVS F3, (R7)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip68:
+	MOVD sheet_operands+8(R0), R7
+	MOVD $4, R8
+	MADD R7, R3, R8, R3
+	MOVD sheet_operands+24(R0), R7
+	MOVD $4, R8
+	MADD R7, R4, R8, R4
+	MOVD sheet_operands+40(R0), R7
+	MOVD $4, R8
+	MADD R7, R5, R8, R5
+	SUB $4, R1
+	CMP $4, R1
+	BGE rows38
+
+rows38_end:
+	CMP $1, R1
+	BLT rows69_end
+
+rows69:
+	MOVD R4, R7
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $4, R8
+	MADD R2, R7, R8, R7
+	TST $1, R2
+	BEQ skip70
+	SUB $4, R7
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R7), V0.S[0]
+
+skip70:
+	TST $2, R2
+	BEQ skip71
+	SUB $8, R7
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R7), V0.D[0]
+
+skip71:
+	MOVD sheet_aheadRuns+0(R0), R7
+	CMP $0, R7
+	BEQ none72
+	MOVD sheet_ahead+0(R0), R7
+	MOVD sheet_aheadRuns+0(R0), R8
+
+ahead73:
+	PRFM 0(R7), PLDL1KEEP
+	ADD $16, R7
+	SUBS $1, R8
+	BNE ahead73
+	MOVD R7, sheet_ahead+0(R0)
+
+none72:
+	MOVD sheet_taps+0(R0), R7
+	MOVD R5, R8
+	MOVD R6, R9
+	MOVD sheet_tapCount+0(R0), R10
+
+tap74:
+	MOVD 8(R7), R11
+	ADD R11<<2, R9, R11
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R12
+	MADD R2, R11, R12, R11
+	TST $1, R2
+	BEQ skip75
+	SUB $4, R11
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R11), V1.S[0]
+
+skip75:
+	TST $2, R2
+	BEQ skip76
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+
+skip76:
+	MOVD (R7), R11
+	ADD R11<<2, R8, R11
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $4, R12
+	MADD R2, R11, R12, R11
+	TST $1, R2
+	BEQ skip77
+	SUB $4, R11
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R11), V2.S[0]
+
+skip77:
+	TST $2, R2
+	BEQ skip78
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+
+skip78:
+	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	ADD $16, R7
+	SUBS $1, R10
+	BNE tap74
+	MOVD sheet_ceiling+0(R0), R7
+	CMP $0, R7
+	BEQ none79
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
+
+none79:
+	MOVD R3, R7
+	TST $2, R2
+	BEQ skip80
+	FMOVD F0, (R7)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R7
+
+skip80:
+	TST $1, R2
+	BEQ skip81
+	FMOVS F0, (R7)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip81:
+	MOVD sheet_operands+8(R0), R7
+	MOVD $1, R8
+	MADD R7, R3, R8, R3
+	MOVD sheet_operands+24(R0), R7
+	MOVD $1, R8
+	MADD R7, R4, R8, R4
+	MOVD sheet_operands+40(R0), R7
+	MOVD $1, R8
+	MADD R7, R5, R8, R5
+	SUB $1, R1
+	CMP $1, R1
+	BGE rows69
+
+rows69_end:
+none37:
+	RET
+
 // func neonF32AddRows(t *struct{})
 TEXT ·neonF32AddRows(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
@@ -473,303 +1654,6 @@ none6:
 	MOVD sheet_operands+40(R0), R5
 	ADD R5, R3
 	SUBS $1, R4
-	BNE row1
-	RET
-
-// func neonF32FilterRows(t *struct{})
-TEXT ·neonF32FilterRows(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD sheet_operands+0(R0), R1
-	MOVD sheet_operands+16(R0), R2
-	MOVD sheet_operands+32(R0), R3
-	MOVD sheet_operands+48(R0), R4
-	MOVD sheet_rows+0(R0), R5
-
-row1:
-	MOVD $0, R6
-	MOVD sheet_cols+0(R0), R7
-	CMP $16, R7
-	BLT unrolled3_end
-
-unrolled3:
-	ADD R6<<0, R2, R8
-	FMOVQ (R8), F0
-	ADD R6<<0, R1, R8
-	PRFM 4096(R8), PLDL1KEEP
-	ADD R6<<0, R2, R8
-	FMOVQ 16(R8), F1
-	ADD R6<<0, R2, R8
-	FMOVQ 32(R8), F2
-	ADD R6<<0, R2, R8
-	FMOVQ 48(R8), F3
-	MOVD sheet_aheadRuns+0(R0), R8
-	CMP $0, R8
-	BEQ none4
-	MOVD sheet_ahead+0(R0), R8
-	MOVD sheet_aheadRuns+0(R0), R9
-
-ahead5:
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R8
-	SUBS $1, R9
-	BNE ahead5
-	MOVD R8, sheet_ahead+0(R0)
-
-none4:
-	MOVD sheet_taps+0(R0), R8
-	ADD R6<<0, R3, R9
-	ADD R6<<0, R4, R10
-	MOVD sheet_tapCount+0(R0), R11
-
-tap6:
-	MOVD (R8), R12
-	ADD R12<<2, R9, R12
-	MOVD 8(R8), R13
-	ADD R13<<2, R10, R13
-	FMOVQ (R12), F4
-	FMOVQ (R13), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R12), F4
-	FMOVQ 16(R13), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R12), F4
-	FMOVQ 32(R13), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R12), F4
-	FMOVQ 48(R13), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	ADD $16, R8
-	SUBS $1, R11
-	BNE tap6
-	ADD R6<<0, R1, R8
-	FMOVQ F0, (R8)
-	ADD R6<<0, R1, R8
-	FMOVQ F1, 16(R8)
-	ADD R6<<0, R1, R8
-	FMOVQ F2, 32(R8)
-	ADD R6<<0, R1, R8
-	FMOVQ F3, 48(R8)
-	ADD $64, R6
-	SUB $16, R7
-	CMP $16, R7
-	BGE unrolled3
-
-unrolled3_end:
-	CMP $8, R7
-	BLT unrolled8_end
-
-unrolled8:
-	ADD R6<<0, R2, R8
-	FMOVQ (R8), F0
-	ADD R6<<0, R1, R8
-	PRFM 4096(R8), PLDL1KEEP
-	ADD R6<<0, R2, R8
-	FMOVQ 16(R8), F1
-	MOVD sheet_aheadRuns+0(R0), R8
-	CMP $0, R8
-	BEQ none9
-	MOVD sheet_ahead+0(R0), R8
-	MOVD sheet_aheadRuns+0(R0), R9
-
-ahead10:
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R8
-	SUBS $1, R9
-	BNE ahead10
-	MOVD R8, sheet_ahead+0(R0)
-
-none9:
-	MOVD sheet_taps+0(R0), R8
-	ADD R6<<0, R3, R9
-	ADD R6<<0, R4, R10
-	MOVD sheet_tapCount+0(R0), R11
-
-tap11:
-	MOVD (R8), R12
-	ADD R12<<2, R9, R12
-	MOVD 8(R8), R13
-	ADD R13<<2, R10, R13
-	FMOVQ (R12), F2
-	FMOVQ (R13), F3
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 16(R12), F2
-	FMOVQ 16(R13), F3
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	ADD $16, R8
-	SUBS $1, R11
-	BNE tap11
-	ADD R6<<0, R1, R8
-	FMOVQ F0, (R8)
-	ADD R6<<0, R1, R8
-	FMOVQ F1, 16(R8)
-	ADD $32, R6
-	SUB $8, R7
-	CMP $8, R7
-	BGE unrolled8
-
-unrolled8_end:
-	CMP $4, R7
-	BLT single13_end
-
-single13:
-	ADD R6<<0, R2, R8
-	FMOVQ (R8), F0
-	ADD R6<<0, R1, R8
-	PRFM 4096(R8), PLDL1KEEP
-	MOVD sheet_aheadRuns+0(R0), R8
-	CMP $0, R8
-	BEQ none14
-	MOVD sheet_ahead+0(R0), R8
-	MOVD sheet_aheadRuns+0(R0), R9
-
-ahead15:
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R8
-	SUBS $1, R9
-	BNE ahead15
-	MOVD R8, sheet_ahead+0(R0)
-
-none14:
-	MOVD sheet_taps+0(R0), R8
-	ADD R6<<0, R3, R9
-	ADD R6<<0, R4, R10
-	MOVD sheet_tapCount+0(R0), R11
-
-tap16:
-	MOVD (R8), R12
-	ADD R12<<2, R9, R12
-	MOVD 8(R8), R13
-	ADD R13<<2, R10, R13
-	FMOVQ (R12), F1
-	FMOVQ (R13), F2
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD $16, R8
-	SUBS $1, R11
-	BNE tap16
-	ADD R6<<0, R1, R8
-	FMOVQ F0, (R8)
-	ADD $16, R6
-	SUB $4, R7
-	CMP $4, R7
-	BGE single13
-
-single13_end:
-	CMP $0, R7
-	BEQ none17
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	ADD R6<<0, R2, R8
-	MOVD $4, R9
-	MADD R7, R8, R9, R8
-	TST $1, R7
-	BEQ skip18
-	SUB $4, R8
-	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
-	VLD1 (R8), V0.S[0]
-
-skip18:
-	TST $2, R7
-	BEQ skip19
-	SUB $8, R8
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	VLD1 (R8), V0.D[0]
-
-skip19:
-	ADD R6<<0, R1, R8
-	PRFM 4096(R8), PLDL1KEEP
-	MOVD sheet_aheadRuns+0(R0), R8
-	CMP $0, R8
-	BEQ none20
-	MOVD sheet_ahead+0(R0), R8
-	MOVD sheet_aheadRuns+0(R0), R9
-
-ahead21:
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R8
-	SUBS $1, R9
-	BNE ahead21
-	MOVD R8, sheet_ahead+0(R0)
-
-none20:
-	MOVD sheet_taps+0(R0), R8
-	ADD R6<<0, R3, R9
-	ADD R6<<0, R4, R10
-	MOVD sheet_tapCount+0(R0), R11
-
-tap22:
-	MOVD (R8), R12
-	ADD R12<<2, R9, R12
-	MOVD 8(R8), R13
-	ADD R13<<2, R10, R13
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $4, R14
-	MADD R7, R12, R14, R12
-	TST $1, R7
-	BEQ skip23
-	SUB $4, R12
-	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
-	VLD1 (R12), V1.S[0]
-
-skip23:
-	TST $2, R7
-	BEQ skip24
-	SUB $8, R12
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	VLD1 (R12), V1.D[0]
-
-skip24:
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $4, R12
-	MADD R7, R13, R12, R13
-	TST $1, R7
-	BEQ skip25
-	SUB $4, R13
-	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
-	VLD1 (R13), V2.S[0]
-
-skip25:
-	TST $2, R7
-	BEQ skip26
-	SUB $8, R13
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R13), V2.D[0]
-
-skip26:
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD $16, R8
-	SUBS $1, R11
-	BNE tap22
-	ADD R6<<0, R1, R6
-	TST $2, R7
-	BEQ skip27
-	FMOVD F0, (R6)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R6
-
-skip27:
-	TST $1, R7
-	BEQ skip28
-	FMOVS F0, (R6)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip28:
-none17:
-	MOVD sheet_operands+8(R0), R6
-	ADD R6, R1
-	MOVD sheet_operands+24(R0), R6
-	ADD R6, R2
-	MOVD sheet_operands+40(R0), R6
-	ADD R6, R3
-	MOVD sheet_operands+56(R0), R6
-	ADD R6, R4
-	SUBS $1, R5
 	BNE row1
 	RET
 
@@ -7522,6 +8406,1000 @@ none4:
 	BNE row1
 	RET
 
+// func neonF64FilterRows(t *struct{})
+TEXT ·neonF64FilterRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD $0, R1
+	MOVD sheet_cols+0(R0), R2
+	CMP $8, R2
+	BLT unrolled2_end
+
+unrolled2:
+	MOVD sheet_operands+0(R0), R3
+	ADD R1, R3
+	MOVD sheet_operands+16(R0), R4
+	ADD R1, R4
+	MOVD sheet_operands+32(R0), R5
+	ADD R1, R5
+	MOVD sheet_operands+48(R0), R6
+	ADD R1, R6
+	MOVD sheet_rows+0(R0), R7
+	CMP $4, R7
+	BLT rows3_end
+
+rows3:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	FMOVQ 32(R8), F6
+	FMOVQ 48(R8), F7
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	FMOVQ 16(R8), F9
+	FMOVQ 32(R8), F10
+	FMOVQ 48(R8), F11
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	FMOVQ 16(R8), F13
+	FMOVQ 32(R8), F14
+	FMOVQ 48(R8), F15
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none4
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead5:
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
+	ADD $256, R8
+	SUBS $1, R9
+	BNE ahead5
+	MOVD R8, sheet_ahead+0(R0)
+
+none4:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap6:
+	MOVD 8(R8), R12
+	ADD R12<<3, R10, R12
+	FMOVQ (R12), F16
+	FMOVQ 16(R12), F17
+	FMOVQ 32(R12), F18
+	FMOVQ 48(R12), F19
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	FMOVQ (R12), F20
+	WORD $0x4e74ce00 // fmla v0.2d, v16.2d, v20.2d
+	FMOVQ 16(R12), F20
+	WORD $0x4e74ce21 // fmla v1.2d, v17.2d, v20.2d
+	FMOVQ 32(R12), F20
+	WORD $0x4e74ce42 // fmla v2.2d, v18.2d, v20.2d
+	FMOVQ 48(R12), F20
+	WORD $0x4e74ce63 // fmla v3.2d, v19.2d, v20.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F20
+	WORD $0x4e74ce04 // fmla v4.2d, v16.2d, v20.2d
+	FMOVQ 16(R12), F20
+	WORD $0x4e74ce25 // fmla v5.2d, v17.2d, v20.2d
+	FMOVQ 32(R12), F20
+	WORD $0x4e74ce46 // fmla v6.2d, v18.2d, v20.2d
+	FMOVQ 48(R12), F20
+	WORD $0x4e74ce67 // fmla v7.2d, v19.2d, v20.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F20
+	WORD $0x4e74ce08 // fmla v8.2d, v16.2d, v20.2d
+	FMOVQ 16(R12), F20
+	WORD $0x4e74ce29 // fmla v9.2d, v17.2d, v20.2d
+	FMOVQ 32(R12), F20
+	WORD $0x4e74ce4a // fmla v10.2d, v18.2d, v20.2d
+	FMOVQ 48(R12), F20
+	WORD $0x4e74ce6b // fmla v11.2d, v19.2d, v20.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F20
+	WORD $0x4e74ce0c // fmla v12.2d, v16.2d, v20.2d
+	FMOVQ 16(R12), F16
+	WORD $0x4e70ce2d // fmla v13.2d, v17.2d, v16.2d
+	FMOVQ 32(R12), F16
+	WORD $0x4e70ce4e // fmla v14.2d, v18.2d, v16.2d
+	FMOVQ 48(R12), F16
+	WORD $0x4e70ce6f // fmla v15.2d, v19.2d, v16.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap6
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none7
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	VLD1R (R0), [V17.D2]
+	WORD $0x6e60e612 // fcmge v18.2d, v16.2d, v0.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
+	WORD $0x4ef1f400 // fmin v0.2d, v0.2d, v17.2d
+	WORD $0x6e61e612 // fcmge v18.2d, v16.2d, v1.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e211e41 // and v1.16b, v18.16b, v1.16b
+	WORD $0x4ef1f421 // fmin v1.2d, v1.2d, v17.2d
+	WORD $0x6e62e612 // fcmge v18.2d, v16.2d, v2.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e221e42 // and v2.16b, v18.16b, v2.16b
+	WORD $0x4ef1f442 // fmin v2.2d, v2.2d, v17.2d
+	WORD $0x6e63e612 // fcmge v18.2d, v16.2d, v3.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e231e43 // and v3.16b, v18.16b, v3.16b
+	WORD $0x4ef1f463 // fmin v3.2d, v3.2d, v17.2d
+	WORD $0x6e64e612 // fcmge v18.2d, v16.2d, v4.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e241e44 // and v4.16b, v18.16b, v4.16b
+	WORD $0x4ef1f484 // fmin v4.2d, v4.2d, v17.2d
+	WORD $0x6e65e612 // fcmge v18.2d, v16.2d, v5.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e251e45 // and v5.16b, v18.16b, v5.16b
+	WORD $0x4ef1f4a5 // fmin v5.2d, v5.2d, v17.2d
+	WORD $0x6e66e612 // fcmge v18.2d, v16.2d, v6.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
+	WORD $0x4ef1f4c6 // fmin v6.2d, v6.2d, v17.2d
+	WORD $0x6e67e612 // fcmge v18.2d, v16.2d, v7.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e271e47 // and v7.16b, v18.16b, v7.16b
+	WORD $0x4ef1f4e7 // fmin v7.2d, v7.2d, v17.2d
+	WORD $0x6e68e612 // fcmge v18.2d, v16.2d, v8.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e281e48 // and v8.16b, v18.16b, v8.16b
+	WORD $0x4ef1f508 // fmin v8.2d, v8.2d, v17.2d
+	WORD $0x6e69e612 // fcmge v18.2d, v16.2d, v9.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e291e49 // and v9.16b, v18.16b, v9.16b
+	WORD $0x4ef1f529 // fmin v9.2d, v9.2d, v17.2d
+	WORD $0x6e6ae612 // fcmge v18.2d, v16.2d, v10.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2a1e4a // and v10.16b, v18.16b, v10.16b
+	WORD $0x4ef1f54a // fmin v10.2d, v10.2d, v17.2d
+	WORD $0x6e6be612 // fcmge v18.2d, v16.2d, v11.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2b1e4b // and v11.16b, v18.16b, v11.16b
+	WORD $0x4ef1f56b // fmin v11.2d, v11.2d, v17.2d
+	WORD $0x6e6ce612 // fcmge v18.2d, v16.2d, v12.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2c1e4c // and v12.16b, v18.16b, v12.16b
+	WORD $0x4ef1f58c // fmin v12.2d, v12.2d, v17.2d
+	WORD $0x6e6de612 // fcmge v18.2d, v16.2d, v13.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2d1e4d // and v13.16b, v18.16b, v13.16b
+	WORD $0x4ef1f5ad // fmin v13.2d, v13.2d, v17.2d
+	WORD $0x6e6ee612 // fcmge v18.2d, v16.2d, v14.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2e1e4e // and v14.16b, v18.16b, v14.16b
+	WORD $0x4ef1f5ce // fmin v14.2d, v14.2d, v17.2d
+	WORD $0x6e6fe610 // fcmge v16.2d, v16.2d, v15.2d
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e2f1e0f // and v15.16b, v16.16b, v15.16b
+	WORD $0x4ef1f5ef // fmin v15.2d, v15.2d, v17.2d
+
+none7:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	FMOVQ F15, 48(R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $4, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $4, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $4, R9
+	MADD R8, R5, R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE rows3
+
+rows3_end:
+	CMP $1, R7
+	BLT rows8_end
+
+rows8:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none9
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead10:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R8
+	SUBS $1, R9
+	BNE ahead10
+	MOVD R8, sheet_ahead+0(R0)
+
+none9:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap11:
+	MOVD 8(R8), R12
+	ADD R12<<3, R10, R12
+	FMOVQ (R12), F4
+	FMOVQ 16(R12), F5
+	FMOVQ 32(R12), F6
+	FMOVQ 48(R12), F7
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	FMOVQ (R12), F8
+	WORD $0x4e68cc80 // fmla v0.2d, v4.2d, v8.2d
+	FMOVQ 16(R12), F4
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 32(R12), F4
+	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
+	FMOVQ 48(R12), F4
+	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap11
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none12
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.D2]
+	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ee5f400 // fmin v0.2d, v0.2d, v5.2d
+	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x6e62e486 // fcmge v6.2d, v4.2d, v2.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+
+none12:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $1, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $1, R9
+	MADD R8, R5, R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE rows8
+
+rows8_end:
+	ADD $64, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $4, R2
+	BLT unrolled14_end
+
+unrolled14:
+	MOVD sheet_operands+0(R0), R3
+	ADD R1, R3
+	MOVD sheet_operands+16(R0), R4
+	ADD R1, R4
+	MOVD sheet_operands+32(R0), R5
+	ADD R1, R5
+	MOVD sheet_operands+48(R0), R6
+	ADD R1, R6
+	MOVD sheet_rows+0(R0), R7
+	CMP $4, R7
+	BLT rows15_end
+
+rows15:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	FMOVQ 16(R8), F1
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F2
+	FMOVQ 16(R8), F3
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	FMOVQ 16(R8), F7
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none16
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead17:
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	ADD $128, R8
+	SUBS $1, R9
+	BNE ahead17
+	MOVD R8, sheet_ahead+0(R0)
+
+none16:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap18:
+	MOVD 8(R8), R12
+	ADD R12<<3, R10, R12
+	FMOVQ (R12), F8
+	FMOVQ 16(R12), F9
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	FMOVQ (R12), F10
+	WORD $0x4e6acd00 // fmla v0.2d, v8.2d, v10.2d
+	FMOVQ 16(R12), F10
+	WORD $0x4e6acd21 // fmla v1.2d, v9.2d, v10.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F10
+	WORD $0x4e6acd02 // fmla v2.2d, v8.2d, v10.2d
+	FMOVQ 16(R12), F10
+	WORD $0x4e6acd23 // fmla v3.2d, v9.2d, v10.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F10
+	WORD $0x4e6acd04 // fmla v4.2d, v8.2d, v10.2d
+	FMOVQ 16(R12), F10
+	WORD $0x4e6acd25 // fmla v5.2d, v9.2d, v10.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F10
+	WORD $0x4e6acd06 // fmla v6.2d, v8.2d, v10.2d
+	FMOVQ 16(R12), F8
+	WORD $0x4e68cd27 // fmla v7.2d, v9.2d, v8.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap18
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none19
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.D2]
+	WORD $0x6e60e50a // fcmge v10.2d, v8.2d, v0.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ee9f400 // fmin v0.2d, v0.2d, v9.2d
+	WORD $0x6e61e50a // fcmge v10.2d, v8.2d, v1.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ee9f421 // fmin v1.2d, v1.2d, v9.2d
+	WORD $0x6e62e50a // fcmge v10.2d, v8.2d, v2.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ee9f442 // fmin v2.2d, v2.2d, v9.2d
+	WORD $0x6e63e50a // fcmge v10.2d, v8.2d, v3.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ee9f463 // fmin v3.2d, v3.2d, v9.2d
+	WORD $0x6e64e50a // fcmge v10.2d, v8.2d, v4.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ee9f484 // fmin v4.2d, v4.2d, v9.2d
+	WORD $0x6e65e50a // fcmge v10.2d, v8.2d, v5.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ee9f4a5 // fmin v5.2d, v5.2d, v9.2d
+	WORD $0x6e66e50a // fcmge v10.2d, v8.2d, v6.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ee9f4c6 // fmin v6.2d, v6.2d, v9.2d
+	WORD $0x6e67e508 // fcmge v8.2d, v8.2d, v7.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
+
+none19:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $4, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $4, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $4, R9
+	MADD R8, R5, R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE rows15
+
+rows15_end:
+	CMP $1, R7
+	BLT rows20_end
+
+rows20:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	FMOVQ 16(R8), F1
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none21
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead22:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R8
+	SUBS $1, R9
+	BNE ahead22
+	MOVD R8, sheet_ahead+0(R0)
+
+none21:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap23:
+	MOVD 8(R8), R12
+	ADD R12<<3, R10, R12
+	FMOVQ (R12), F2
+	FMOVQ 16(R12), F3
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	FMOVQ (R12), F4
+	WORD $0x4e64cc40 // fmla v0.2d, v2.2d, v4.2d
+	FMOVQ 16(R12), F2
+	WORD $0x4e62cc61 // fmla v1.2d, v3.2d, v2.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap23
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none24
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	VLD1R (R0), [V3.D2]
+	WORD $0x6e60e444 // fcmge v4.2d, v2.2d, v0.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD $0x4ee3f400 // fmin v0.2d, v0.2d, v3.2d
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
+
+none24:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $1, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $1, R9
+	MADD R8, R5, R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE rows20
+
+rows20_end:
+	ADD $32, R1
+	SUB $4, R2
+	CMP $4, R2
+	BGE unrolled14
+
+unrolled14_end:
+	CMP $2, R2
+	BLT single26_end
+
+single26:
+	MOVD sheet_operands+0(R0), R3
+	ADD R1, R3
+	MOVD sheet_operands+16(R0), R4
+	ADD R1, R4
+	MOVD sheet_operands+32(R0), R5
+	ADD R1, R5
+	MOVD sheet_operands+48(R0), R6
+	ADD R1, R6
+	MOVD sheet_rows+0(R0), R7
+	CMP $4, R7
+	BLT rows27_end
+
+rows27:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F1
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F2
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F3
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none28
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead29:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R8
+	SUBS $1, R9
+	BNE ahead29
+	MOVD R8, sheet_ahead+0(R0)
+
+none28:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap30:
+	MOVD 8(R8), R12
+	ADD R12<<3, R10, R12
+	FMOVQ (R12), F4
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	FMOVQ (R12), F5
+	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F5
+	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F5
+	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	MOVD sheet_operands+40(R0), R13
+	ADD R13, R12
+	FMOVQ (R12), F5
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap30
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none31
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.D2]
+	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ee5f400 // fmin v0.2d, v0.2d, v5.2d
+	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x6e62e486 // fcmge v6.2d, v4.2d, v2.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+
+none31:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $4, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $4, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $4, R9
+	MADD R8, R5, R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE rows27
+
+rows27_end:
+	CMP $1, R7
+	BLT rows32_end
+
+rows32:
+	MOVD R4, R8
+	FMOVQ (R8), F0
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none33
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead34:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R8
+	SUBS $1, R9
+	BNE ahead34
+	MOVD R8, sheet_ahead+0(R0)
+
+none33:
+	MOVD sheet_taps+0(R0), R8
+	MOVD R5, R9
+	MOVD R6, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap35:
+	MOVD 8(R8), R12
+	ADD R12<<3, R10, R12
+	FMOVQ (R12), F1
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	FMOVQ (R12), F2
+	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap35
+	MOVD sheet_ceiling+0(R0), R8
+	CMP $0, R8
+	BEQ none36
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
+
+none36:
+	MOVD R3, R8
+	FMOVQ F0, (R8)
+	MOVD sheet_operands+8(R0), R8
+	MOVD $1, R9
+	MADD R8, R3, R9, R3
+	MOVD sheet_operands+24(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
+	MOVD sheet_operands+40(R0), R8
+	MOVD $1, R9
+	MADD R8, R5, R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE rows32
+
+rows32_end:
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE single26
+
+single26_end:
+	CMP $0, R2
+	BEQ none37
+	MOVD sheet_operands+0(R0), R3
+	ADD R1, R3
+	MOVD sheet_operands+16(R0), R4
+	ADD R1, R4
+	MOVD sheet_operands+32(R0), R5
+	ADD R1, R5
+	MOVD sheet_operands+48(R0), R6
+	ADD R1, R6
+	MOVD sheet_rows+0(R0), R1
+	CMP $4, R1
+	BLT rows38_end
+
+rows38:
+	MOVD R4, R7
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD R7, R8
+	MOVD $8, R9
+	MADD R2, R8, R9, R8
+	SUB $8, R8
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R8), V0.D[0]
+	MOVD sheet_operands+24(R0), R8
+	ADD R8, R7
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD R7, R8
+	MOVD $8, R9
+	MADD R2, R8, R9, R8
+	SUB $8, R8
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R8), V1.D[0]
+	MOVD sheet_operands+24(R0), R8
+	ADD R8, R7
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD R7, R8
+	MOVD $8, R9
+	MADD R2, R8, R9, R8
+	SUB $8, R8
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R8), V2.D[0]
+	MOVD sheet_operands+24(R0), R8
+	ADD R8, R7
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD $8, R8
+	MADD R2, R7, R8, R7
+	SUB $8, R7
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R7), V3.D[0]
+	MOVD sheet_aheadRuns+0(R0), R7
+	CMP $0, R7
+	BEQ none39
+	MOVD sheet_ahead+0(R0), R7
+	MOVD sheet_aheadRuns+0(R0), R8
+
+ahead40:
+	PRFM 0(R7), PLDL1KEEP
+	ADD $64, R7
+	SUBS $1, R8
+	BNE ahead40
+	MOVD R7, sheet_ahead+0(R0)
+
+none39:
+	MOVD sheet_taps+0(R0), R7
+	MOVD R5, R8
+	MOVD R6, R9
+	MOVD sheet_tapCount+0(R0), R10
+
+tap41:
+	MOVD 8(R7), R11
+	ADD R11<<3, R9, R11
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $8, R12
+	MADD R2, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+	MOVD (R7), R11
+	ADD R11<<3, R8, R11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R11, R12
+	MOVD $8, R13
+	MADD R2, R12, R13, R12
+	SUB $8, R12
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R12), V5.D[0]
+	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
+	MOVD sheet_operands+40(R0), R12
+	ADD R12, R11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R11, R12
+	MOVD $8, R13
+	MADD R2, R12, R13, R12
+	SUB $8, R12
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R12), V5.D[0]
+	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
+	MOVD sheet_operands+40(R0), R12
+	ADD R12, R11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R11, R12
+	MOVD $8, R13
+	MADD R2, R12, R13, R12
+	SUB $8, R12
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R12), V5.D[0]
+	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	MOVD sheet_operands+40(R0), R12
+	ADD R12, R11
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $8, R12
+	MADD R2, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	ADD $16, R7
+	SUBS $1, R10
+	BNE tap41
+	MOVD sheet_ceiling+0(R0), R7
+	CMP $0, R7
+	BEQ none42
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.D2]
+	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ee5f400 // fmin v0.2d, v0.2d, v5.2d
+	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x6e62e486 // fcmge v6.2d, v4.2d, v2.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+
+none42:
+	MOVD R3, R7
+	MOVD R7, R8
+	FMOVD F0, (R8)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	MOVD sheet_operands+8(R0), R8
+	ADD R8, R7
+	MOVD R7, R8
+	FMOVD F1, (R8)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD sheet_operands+8(R0), R8
+	ADD R8, R7
+	MOVD R7, R8
+	FMOVD F2, (R8)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD sheet_operands+8(R0), R8
+	ADD R8, R7
+	FMOVD F3, (R7)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD sheet_operands+8(R0), R7
+	MOVD $4, R8
+	MADD R7, R3, R8, R3
+	MOVD sheet_operands+24(R0), R7
+	MOVD $4, R8
+	MADD R7, R4, R8, R4
+	MOVD sheet_operands+40(R0), R7
+	MOVD $4, R8
+	MADD R7, R5, R8, R5
+	SUB $4, R1
+	CMP $4, R1
+	BGE rows38
+
+rows38_end:
+	CMP $1, R1
+	BLT rows43_end
+
+rows43:
+	MOVD R4, R7
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $8, R8
+	MADD R2, R7, R8, R7
+	SUB $8, R7
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R7), V0.D[0]
+	MOVD sheet_aheadRuns+0(R0), R7
+	CMP $0, R7
+	BEQ none44
+	MOVD sheet_ahead+0(R0), R7
+	MOVD sheet_aheadRuns+0(R0), R8
+
+ahead45:
+	PRFM 0(R7), PLDL1KEEP
+	ADD $16, R7
+	SUBS $1, R8
+	BNE ahead45
+	MOVD R7, sheet_ahead+0(R0)
+
+none44:
+	MOVD sheet_taps+0(R0), R7
+	MOVD R5, R8
+	MOVD R6, R9
+	MOVD sheet_tapCount+0(R0), R10
+
+tap46:
+	MOVD 8(R7), R11
+	ADD R11<<3, R9, R11
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $8, R12
+	MADD R2, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+	MOVD (R7), R11
+	ADD R11<<3, R8, R11
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $8, R12
+	MADD R2, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
+	ADD $16, R7
+	SUBS $1, R10
+	BNE tap46
+	MOVD sheet_ceiling+0(R0), R7
+	CMP $0, R7
+	BEQ none47
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
+
+none47:
+	MOVD R3, R7
+	FMOVD F0, (R7)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	MOVD sheet_operands+8(R0), R7
+	MOVD $1, R8
+	MADD R7, R3, R8, R3
+	MOVD sheet_operands+24(R0), R7
+	MOVD $1, R8
+	MADD R7, R4, R8, R4
+	MOVD sheet_operands+40(R0), R7
+	MOVD $1, R8
+	MADD R7, R5, R8, R5
+	SUB $1, R1
+	CMP $1, R1
+	BGE rows43
+
+rows43_end:
+none37:
+	RET
+
 // func neonF64AddRows(t *struct{})
 TEXT ·neonF64AddRows(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
@@ -7864,260 +9742,6 @@ none6:
 	MOVD sheet_operands+40(R0), R5
 	ADD R5, R3
 	SUBS $1, R4
-	BNE row1
-	RET
-
-// func neonF64FilterRows(t *struct{})
-TEXT ·neonF64FilterRows(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD sheet_operands+0(R0), R1
-	MOVD sheet_operands+16(R0), R2
-	MOVD sheet_operands+32(R0), R3
-	MOVD sheet_operands+48(R0), R4
-	MOVD sheet_rows+0(R0), R5
-
-row1:
-	MOVD $0, R6
-	MOVD sheet_cols+0(R0), R7
-	CMP $8, R7
-	BLT unrolled3_end
-
-unrolled3:
-	ADD R6<<0, R2, R8
-	FMOVQ (R8), F0
-	ADD R6<<0, R1, R8
-	PRFM 4096(R8), PLDL1KEEP
-	ADD R6<<0, R2, R8
-	FMOVQ 16(R8), F1
-	ADD R6<<0, R2, R8
-	FMOVQ 32(R8), F2
-	ADD R6<<0, R2, R8
-	FMOVQ 48(R8), F3
-	MOVD sheet_aheadRuns+0(R0), R8
-	CMP $0, R8
-	BEQ none4
-	MOVD sheet_ahead+0(R0), R8
-	MOVD sheet_aheadRuns+0(R0), R9
-
-ahead5:
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R8
-	SUBS $1, R9
-	BNE ahead5
-	MOVD R8, sheet_ahead+0(R0)
-
-none4:
-	MOVD sheet_taps+0(R0), R8
-	ADD R6<<0, R3, R9
-	ADD R6<<0, R4, R10
-	MOVD sheet_tapCount+0(R0), R11
-
-tap6:
-	MOVD (R8), R12
-	ADD R12<<3, R9, R12
-	MOVD 8(R8), R13
-	ADD R13<<3, R10, R13
-	FMOVQ (R12), F4
-	FMOVQ (R13), F5
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVQ 16(R12), F4
-	FMOVQ 16(R13), F5
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVQ 32(R12), F4
-	FMOVQ 32(R13), F5
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 48(R12), F4
-	FMOVQ 48(R13), F5
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	ADD $16, R8
-	SUBS $1, R11
-	BNE tap6
-	ADD R6<<0, R1, R8
-	FMOVQ F0, (R8)
-	ADD R6<<0, R1, R8
-	FMOVQ F1, 16(R8)
-	ADD R6<<0, R1, R8
-	FMOVQ F2, 32(R8)
-	ADD R6<<0, R1, R8
-	FMOVQ F3, 48(R8)
-	ADD $64, R6
-	SUB $8, R7
-	CMP $8, R7
-	BGE unrolled3
-
-unrolled3_end:
-	CMP $4, R7
-	BLT unrolled8_end
-
-unrolled8:
-	ADD R6<<0, R2, R8
-	FMOVQ (R8), F0
-	ADD R6<<0, R1, R8
-	PRFM 4096(R8), PLDL1KEEP
-	ADD R6<<0, R2, R8
-	FMOVQ 16(R8), F1
-	MOVD sheet_aheadRuns+0(R0), R8
-	CMP $0, R8
-	BEQ none9
-	MOVD sheet_ahead+0(R0), R8
-	MOVD sheet_aheadRuns+0(R0), R9
-
-ahead10:
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R8
-	SUBS $1, R9
-	BNE ahead10
-	MOVD R8, sheet_ahead+0(R0)
-
-none9:
-	MOVD sheet_taps+0(R0), R8
-	ADD R6<<0, R3, R9
-	ADD R6<<0, R4, R10
-	MOVD sheet_tapCount+0(R0), R11
-
-tap11:
-	MOVD (R8), R12
-	ADD R12<<3, R9, R12
-	MOVD 8(R8), R13
-	ADD R13<<3, R10, R13
-	FMOVQ (R12), F2
-	FMOVQ (R13), F3
-	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 16(R12), F2
-	FMOVQ 16(R13), F3
-	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	ADD $16, R8
-	SUBS $1, R11
-	BNE tap11
-	ADD R6<<0, R1, R8
-	FMOVQ F0, (R8)
-	ADD R6<<0, R1, R8
-	FMOVQ F1, 16(R8)
-	ADD $32, R6
-	SUB $4, R7
-	CMP $4, R7
-	BGE unrolled8
-
-unrolled8_end:
-	CMP $2, R7
-	BLT single13_end
-
-single13:
-	ADD R6<<0, R2, R8
-	FMOVQ (R8), F0
-	ADD R6<<0, R1, R8
-	PRFM 4096(R8), PLDL1KEEP
-	MOVD sheet_aheadRuns+0(R0), R8
-	CMP $0, R8
-	BEQ none14
-	MOVD sheet_ahead+0(R0), R8
-	MOVD sheet_aheadRuns+0(R0), R9
-
-ahead15:
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R8
-	SUBS $1, R9
-	BNE ahead15
-	MOVD R8, sheet_ahead+0(R0)
-
-none14:
-	MOVD sheet_taps+0(R0), R8
-	ADD R6<<0, R3, R9
-	ADD R6<<0, R4, R10
-	MOVD sheet_tapCount+0(R0), R11
-
-tap16:
-	MOVD (R8), R12
-	ADD R12<<3, R9, R12
-	MOVD 8(R8), R13
-	ADD R13<<3, R10, R13
-	FMOVQ (R12), F1
-	FMOVQ (R13), F2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD $16, R8
-	SUBS $1, R11
-	BNE tap16
-	ADD R6<<0, R1, R8
-	FMOVQ F0, (R8)
-	ADD $16, R6
-	SUB $2, R7
-	CMP $2, R7
-	BGE single13
-
-single13_end:
-	CMP $0, R7
-	BEQ none17
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	ADD R6<<0, R2, R8
-	MOVD $8, R9
-	MADD R7, R8, R9, R8
-	SUB $8, R8
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	VLD1 (R8), V0.D[0]
-	ADD R6<<0, R1, R8
-	PRFM 4096(R8), PLDL1KEEP
-	MOVD sheet_aheadRuns+0(R0), R8
-	CMP $0, R8
-	BEQ none18
-	MOVD sheet_ahead+0(R0), R8
-	MOVD sheet_aheadRuns+0(R0), R9
-
-ahead19:
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R8
-	SUBS $1, R9
-	BNE ahead19
-	MOVD R8, sheet_ahead+0(R0)
-
-none18:
-	MOVD sheet_taps+0(R0), R8
-	ADD R6<<0, R3, R9
-	ADD R6<<0, R4, R10
-	MOVD sheet_tapCount+0(R0), R11
-
-tap20:
-	MOVD (R8), R12
-	ADD R12<<3, R9, R12
-	MOVD 8(R8), R13
-	ADD R13<<3, R10, R13
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $8, R14
-	MADD R7, R12, R14, R12
-	SUB $8, R12
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	VLD1 (R12), V1.D[0]
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $8, R12
-	MADD R7, R13, R12, R13
-	SUB $8, R13
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R13), V2.D[0]
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD $16, R8
-	SUBS $1, R11
-	BNE tap20
-	ADD R6<<0, R1, R6
-	FMOVD F0, (R6)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-
-none17:
-	MOVD sheet_operands+8(R0), R6
-	ADD R6, R1
-	MOVD sheet_operands+24(R0), R6
-	ADD R6, R2
-	MOVD sheet_operands+40(R0), R6
-	ADD R6, R3
-	MOVD sheet_operands+56(R0), R6
-	ADD R6, R4
-	SUBS $1, R5
 	BNE row1
 	RET
 

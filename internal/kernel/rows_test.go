@@ -23,7 +23,10 @@ func rowCases[T array.Float]() map[string]rowCase[T] {
 			MulAddRows(spaced(b[0], n), RowsOf(b[1], n), RowsOf(b[2], 0), m, n)
 		},
 		"filter": func(b [][]T, m, n int) {
-			FilterRows(spaced(b[0], n), RowsOf(b[3], 0), spaced(b[1], n), b[2], []Tap{{0, 3}, {n + 3, 0}, {1, 2}}, Upcoming{n, 2}, m, n)
+			FilterRows(spaced(b[0], n), RowsOf(b[3], 0), spaced(b[1], n), b[2], []Tap{{0, 3}, {n + 3, 0}, {1, 2}}, 0, Upcoming{n, 2}, m, n)
+		},
+		"clipped filter": func(b [][]T, m, n int) {
+			FilterRows(spaced(b[0], n), spaced(b[0], n), spaced(b[1], n), b[2], []Tap{{0, 3}, {1, 2}}, 0.5, Upcoming{}, m, n)
 		},
 		"route": func(b [][]T, m, n int) {
 			Max(b[3], b[3], b[2])
@@ -138,8 +141,8 @@ func TestMaxRowsKeepsNaNsAndRouteRowsFindsThem(t *testing.T) {
 func TestRowLoopsCheckTheirBounds(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
 		long, short := RowsOf(make([]float32, 32), 8), RowsOf(make([]float32, 31), 8)
-		requirePanic(t, "a far tap", func() { FilterRows(long, long, long, long.Data, []Tap{{0, 0}, {1, 0}}, Upcoming{}, 4, 8) })
-		requirePanic(t, "a negative tap", func() { FilterRows(long, long, long, long.Data, []Tap{{0, -1}}, Upcoming{}, 4, 8) })
+		requirePanic(t, "a far tap", func() { FilterRows(long, long, long, long.Data, []Tap{{0, 0}, {1, 0}}, 0, Upcoming{}, 4, 8) })
+		requirePanic(t, "a negative tap", func() { FilterRows(long, long, long, long.Data, []Tap{{0, -1}}, 0, Upcoming{}, 4, 8) })
 		requirePanic(t, "a short source", func() { AddRows(long, short, 4, 8) })
 		requirePanic(t, "a short destination", func() { SoftmaxRows(short, long, 4, 8) })
 	})

@@ -47,7 +47,22 @@ func mulThenAdd[T array.Number](a, b, c T) T {
 	return T(a*b) + c //nolint:unconvert // The conversion forbids a fused multiply-add.
 }
 
-func relu6[T array.Float](x T) T { return min(max(x, 0), 6) }
+// clip and relu pass a NaN on with its own bits, as a Ceiling does.
+func clip[T array.Number](x, low, high T) T {
+	if x != x {
+		return x
+	}
+	return min(max(x, low), high)
+}
+
+func relu[T array.Number](x T) T {
+	if x != x {
+		return x
+	}
+	return max(x, 0)
+}
+
+func relu6[T array.Float](x T) T { return clip(x, 0, 6) }
 
 func hardSigmoid[T array.Float](x T) T { return relu6(x+3) * (1.0 / 6) }
 

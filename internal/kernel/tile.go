@@ -22,6 +22,10 @@ type tile struct {
 	tail         int // lanes of c in a tile's last vector, or 0 for all; b has them all
 	accumulate   bool
 
+	// These come after the old value. Only the tiles that can read a packed b heed them.
+	bias    unsafe.Pointer // of the first column, or nil
+	ceiling ceilingBits
+
 	// The next aheadTiles tiles that can do so prefetch the addresses in a list, and move on in it.
 	// The narrowest dots prefetch the memory from ahead on, as much as they read.
 	ahead      uintptr
@@ -56,6 +60,10 @@ func tileGo[T array.Number](t *tile, rows int) {
 				} else {
 					copy(c, sums[r][:])
 				}
+				if t.bias != nil {
+					addGo(c, c, unsafe.Slice((*T)(t.bias), j*goLanes+cols)[j*goLanes:])
+				}
+				rectifyGo(c, t.ceiling)
 			}
 		}
 	}

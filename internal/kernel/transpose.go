@@ -65,13 +65,18 @@ func transposerFor[T array.Element]() func(*transfer) {
 
 func transposeGo[T array.Element](dst, src []T, rows, cols, dstStride, srcStride int) {
 	const strip = 8
-	if rows < strip/2 { // Such as the colours of an image: the inner loop below would be too short.
-		for left := 0; left < cols; left += transposeCols {
-			for i := range rows {
-				out := dst[left*dstStride+i:]
-				for j, v := range src[i*srcStride+left:][:min(transposeCols, cols-left)] {
-					out[j*dstStride] = v
-				}
+	if rows == 3 { // The colours of an image, for which the inner loop below would be too short.
+		red, green, blue := src[:cols], src[srcStride:][:cols], src[2*srcStride:][:cols]
+		for j := range red {
+			pixel := (*[3]T)(dst[j*dstStride:])
+			pixel[0], pixel[1], pixel[2] = red[j], green[j], blue[j]
+		}
+		return
+	}
+	if rows < strip/2 {
+		for i := range rows {
+			for j, v := range src[i*srcStride:][:cols] {
+				dst[j*dstStride+i] = v
 			}
 		}
 		return

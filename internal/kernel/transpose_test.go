@@ -9,7 +9,7 @@ import (
 
 func TestTranspose(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
-		for _, rows := range []int{0, 1, 3, 4, 7, 8, 9, 16, 70} {
+		for _, rows := range []int{0, 1, 2, 3, 4, 7, 8, 9, 16, 70} {
 			for _, cols := range []int{0, 1, 2, 5, 16, 23, 261} {
 				checkTranspose[float32](t, rows, cols)
 				checkTranspose[int64](t, rows, cols)

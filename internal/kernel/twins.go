@@ -46,7 +46,7 @@ func minGo[T array.Number](dst, a, b []T) {
 
 func clipGo[T array.Number](dst, x, low, high []T) {
 	for i := range dst {
-		dst[i] = min(max(x[i], low[i]), high[i])
+		dst[i] = clip(x[i], low[i], high[i])
 	}
 }
 
@@ -87,7 +87,7 @@ func sqrtGo[T array.Float](dst, x []T) {
 
 func reluGo[T array.Number](dst, x []T) {
 	for i := range dst {
-		dst[i] = max(x[i], 0)
+		dst[i] = relu(x[i])
 	}
 }
 

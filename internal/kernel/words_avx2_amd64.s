@@ -2230,7 +2230,7 @@ none11:
 
 // func avx2QuadsTile1x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2249,10 +2249,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2315,56 +2317,67 @@ none4:
 	VXORPS       Y1, Y1, Y1
 	VADDPS       Y1, Y0, Y0
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y1, Y1
 	VADDPS     Y1, Y0, Y0
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
 	MOVQ         DX, BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (BX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (BX)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2378,7 +2391,7 @@ written:
 
 // func avx2QuadsTile1x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2397,10 +2410,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2481,60 +2496,71 @@ none4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2548,7 +2574,7 @@ written:
 
 // func avx2QuadsTile2x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2567,10 +2593,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2658,28 +2686,24 @@ none4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
@@ -2687,56 +2711,71 @@ partial:
 	VMASKMOVPS (BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
-written:
+skip17:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2750,7 +2789,7 @@ written:
 
 // func avx2QuadsTile2x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2769,10 +2808,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2893,9 +2934,9 @@ none4:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -2903,22 +2944,16 @@ none4:
 	VADDPS       (BX), Y2, Y2
 	VADDPS       32(BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y4, Y5
@@ -2928,58 +2963,75 @@ partial:
 	VMASKMOVPS 32(BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
-written:
+skip17:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2993,7 +3045,7 @@ written:
 
 // func avx2QuadsTile3x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3012,10 +3064,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3127,9 +3181,9 @@ none4:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y3, Y2, Y2
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -3137,22 +3191,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y2, Y2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y3, Y4
 	VADDPS     Y4, Y0, Y0
@@ -3163,78 +3211,95 @@ partial:
 	VMASKMOVPS (BX), Y3, Y3
 	VADDPS     Y3, Y2, Y2
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y3
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, BX
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (BX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, BX
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (BX)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
-written:
+skip20:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3248,7 +3313,7 @@ written:
 
 // func avx2QuadsTile3x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3267,10 +3332,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3430,9 +3497,9 @@ none4:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -3443,25 +3510,16 @@ none4:
 	VADDPS       (BX), Y4, Y4
 	VADDPS       32(BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y6, Y7
@@ -3475,81 +3533,101 @@ partial:
 	VMASKMOVPS 32(BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
-written:
+skip20:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3563,7 +3641,7 @@ written:
 
 // func avx2QuadsTile4x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3582,10 +3660,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3727,9 +3807,9 @@ none4:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -3739,24 +3819,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
@@ -3770,100 +3842,119 @@ partial:
 	VMASKMOVPS (BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
-written:
+skip23:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3877,7 +3968,7 @@ written:
 
 // func avx2QuadsTile4x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3896,10 +3987,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4104,9 +4197,9 @@ none4:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -4120,28 +4213,16 @@ none4:
 	VADDPS       (BX), Y6, Y6
 	VADDPS       32(BX), Y7, Y7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y8, Y9
@@ -4159,104 +4240,127 @@ partial:
 	VMASKMOVPS 32(BX), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, BX
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X7, (BX)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
-written:
+skip23:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4270,7 +4374,7 @@ written:
 
 // func avx2QuadsTile5x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4289,10 +4393,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4458,9 +4564,9 @@ none4:
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y5, Y4, Y4
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -4472,26 +4578,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y4, Y4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y5, Y6
 	VADDPS     Y6, Y0, Y0
@@ -4508,122 +4604,143 @@ partial:
 	VMASKMOVPS (BX), Y5, Y5
 	VADDPS     Y5, Y4, Y4
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y5
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X4, (BX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, BX
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X4, (BX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+8, BX
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X4, (BX)
 	VPSRLDQ $0x04, X4, X4
 
-skip22:
-written:
+skip26:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4637,7 +4754,7 @@ written:
 
 // func avx2QuadsTile5x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4656,10 +4773,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4903,9 +5022,9 @@ none4:
 	VADDPS       Y10, Y8, Y8
 	VADDPS       Y10, Y9, Y9
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -4922,31 +5041,16 @@ none4:
 	VADDPS       (BX), Y8, Y8
 	VADDPS       32(BX), Y9, Y9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y10, Y11
@@ -4968,127 +5072,153 @@ partial:
 	VMASKMOVPS 32(BX), Y10, Y10
 	VADDPS     Y10, Y9, Y9
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y10
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X9, (BX)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, BX
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X9, (BX)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, BX
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X9, (BX)
 	VPSRLDQ $0x04, X9, X9
 
-skip22:
-written:
+skip26:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5102,7 +5232,7 @@ written:
 
 // func avx2QuadsTile6x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5121,10 +5251,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5314,9 +5446,9 @@ none4:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -5330,28 +5462,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y5, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y6, Y7
 	VADDPS     Y7, Y0, Y0
@@ -5371,144 +5491,167 @@ partial:
 	VMASKMOVPS (BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y5, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X4, (SI)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, SI
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X4, (SI)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+8, SI
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X4, (SI)
 	VPSRLDQ $0x04, X4, X4
 
-skip22:
+skip26:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip23
+	JZ           skip27
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip23:
+skip27:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip28
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip24:
+skip28:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip25
+	JZ      skip29
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip25:
-written:
+skip29:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5522,7 +5665,7 @@ written:
 
 // func avx2QuadsTile6x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5541,10 +5684,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5941,9 +6086,9 @@ none6:
 	VADDPS       Y12, Y10, Y10
 	VADDPS       Y12, Y11, Y11
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial8
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store8
+	JEQ          fresh10
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -5963,34 +6108,16 @@ none6:
 	VADDPS       (BX), Y10, Y10
 	VADDPS       32(BX), Y11, Y11
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y10, (BX)
-	VMOVUPS Y11, 32(BX)
-	JMP     written
+fresh10:
+	JMP done9
 
-partial:
+partial8:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store9
+	JEQ        fresh11
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -6016,150 +6143,179 @@ partial:
 	VMASKMOVPS 32(BX), Y12, Y12
 	VADDPS     Y12, Y11, Y11
 
-store9:
+fresh11:
+done9:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial12
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y10, (BX)
+	VMOVUPS Y11, 32(BX)
+	JMP     done13
+
+partial12:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y12
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip14
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip14:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip15
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip11:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip12:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip13
+	JZ           skip17
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip13:
+skip17:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip14
+	JZ      skip18
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip14:
+skip18:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip15:
+skip19:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip20
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip16:
+skip20:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip21
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip17:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip18:
+skip22:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip19
+	JZ           skip23
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip19:
+skip23:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip20
+	JZ      skip24
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip20:
+skip24:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip21:
+skip25:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip22
+	JZ           skip26
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip22:
+skip26:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip23
+	JZ      skip27
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, SI
 
-skip23:
+skip27:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip28
 	VMOVSS  X9, (SI)
 	VPSRLDQ $0x04, X9, X9
 
-skip24:
+skip28:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip25
+	JZ           skip29
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip25:
+skip29:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip26
+	JZ      skip30
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 	ADDQ    $+8, BX
 
-skip26:
+skip30:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip27
+	JZ      skip31
 	VMOVSS  X11, (BX)
 	VPSRLDQ $0x04, X11, X11
 
-skip27:
-written:
+skip31:
+done13:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6173,7 +6329,7 @@ written:
 
 // func avx2QuadsTile1x8(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2QuadsTile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx2QuadsTile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6192,10 +6348,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6397,9 +6555,9 @@ none4:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -6410,25 +6568,16 @@ none4:
 	VADDPS       192(BX), Y6, Y6
 	VADDPS       224(BX), Y7, Y7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	VMOVUPS Y2, 64(BX)
-	VMOVUPS Y3, 96(BX)
-	VMOVUPS Y4, 128(BX)
-	VMOVUPS Y5, 160(BX)
-	VMOVUPS Y6, 192(BX)
-	VMOVUPS Y7, 224(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VADDPS     32(BX), Y1, Y1
@@ -6440,7 +6589,26 @@ partial:
 	VMASKMOVPS 224(BX), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, 64(BX)
+	VMOVUPS Y3, 96(BX)
+	VMOVUPS Y4, 128(BX)
+	VMOVUPS Y5, 160(BX)
+	VMOVUPS Y6, 192(BX)
+	VMOVUPS Y7, 224(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	VMOVUPS      Y1, 32(BX)
@@ -6451,30 +6619,31 @@ store7:
 	VMOVUPS      Y6, 192(BX)
 	LEAQ         224(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X7, (BX)
 	VPSRLDQ $0x04, X7, X7
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+4, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7031,7 +7200,7 @@ block3:
 
 // func avx2SplitQuadsTile1x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2SplitQuadsTile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx2SplitQuadsTile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7050,10 +7219,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7127,56 +7298,67 @@ none4:
 	VXORPS       Y1, Y1, Y1
 	VADDPS       Y1, Y0, Y0
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y1, Y1
 	VADDPS     Y1, Y0, Y0
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
 	MOVQ         DX, BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (BX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (BX)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7190,7 +7372,7 @@ written:
 
 // func avx2SplitQuadsTile1x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2SplitQuadsTile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx2SplitQuadsTile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7209,10 +7391,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7315,60 +7499,71 @@ none4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7382,7 +7577,7 @@ written:
 
 // func avx2SplitQuadsTile2x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2SplitQuadsTile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx2SplitQuadsTile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7401,10 +7596,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7514,28 +7711,24 @@ none4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
@@ -7543,56 +7736,71 @@ partial:
 	VMASKMOVPS (BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
-written:
+skip17:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7606,7 +7814,7 @@ written:
 
 // func avx2SplitQuadsTile2x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2SplitQuadsTile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx2SplitQuadsTile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7625,10 +7833,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7793,9 +8003,9 @@ none4:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -7803,22 +8013,16 @@ none4:
 	VADDPS       (BX), Y2, Y2
 	VADDPS       32(BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y4, Y5
@@ -7828,58 +8032,75 @@ partial:
 	VMASKMOVPS 32(BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
-written:
+skip17:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7893,7 +8114,7 @@ written:
 
 // func avx2SplitQuadsTile3x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2SplitQuadsTile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx2SplitQuadsTile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7912,10 +8133,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8060,9 +8283,9 @@ none4:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y3, Y2, Y2
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -8070,22 +8293,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y2, Y2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y3, Y4
 	VADDPS     Y4, Y0, Y0
@@ -8096,78 +8313,95 @@ partial:
 	VMASKMOVPS (BX), Y3, Y3
 	VADDPS     Y3, Y2, Y2
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y3
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, BX
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (BX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, BX
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (BX)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
-written:
+skip20:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8181,7 +8415,7 @@ written:
 
 // func avx2SplitQuadsTile3x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2SplitQuadsTile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx2SplitQuadsTile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8200,10 +8434,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8511,9 +8747,9 @@ none6:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial8
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store8
+	JEQ          fresh10
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -8524,25 +8760,16 @@ none6:
 	VADDPS       (BX), Y4, Y4
 	VADDPS       32(BX), Y5, Y5
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	JMP     written
+fresh10:
+	JMP done9
 
-partial:
+partial8:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store9
+	JEQ        fresh11
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y6, Y7
@@ -8556,81 +8783,101 @@ partial:
 	VMASKMOVPS 32(BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-store9:
+fresh11:
+done9:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial12
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	JMP     done13
+
+partial12:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip14
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip14:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip15
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip11:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip12:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip13
+	JZ           skip17
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip13:
+skip17:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip14
+	JZ      skip18
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip14:
+skip18:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip15:
+skip19:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip20
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip16:
+skip20:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip21
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip17:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip18:
-written:
+skip22:
+done13:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9187,7 +9434,7 @@ block3:
 
 // func avx2VNNIQuadsTile1x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9206,10 +9453,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9266,56 +9515,67 @@ none4:
 	VXORPS       Y1, Y1, Y1
 	VADDPS       Y1, Y0, Y0
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y1, Y1
 	VADDPS     Y1, Y0, Y0
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
 	MOVQ         DX, BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (BX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (BX)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9329,7 +9589,7 @@ written:
 
 // func avx2VNNIQuadsTile1x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9348,10 +9608,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9420,60 +9682,71 @@ none4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9487,7 +9760,7 @@ written:
 
 // func avx2VNNIQuadsTile2x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9506,10 +9779,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9585,28 +9860,24 @@ none4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
@@ -9614,56 +9885,71 @@ partial:
 	VMASKMOVPS (BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
-written:
+skip17:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9677,7 +9963,7 @@ written:
 
 // func avx2VNNIQuadsTile2x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9696,10 +9982,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9796,9 +10084,9 @@ none4:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -9806,22 +10094,16 @@ none4:
 	VADDPS       (BX), Y2, Y2
 	VADDPS       32(BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y4, Y5
@@ -9831,58 +10113,75 @@ partial:
 	VMASKMOVPS 32(BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
-written:
+skip17:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9896,7 +10195,7 @@ written:
 
 // func avx2VNNIQuadsTile3x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9915,10 +10214,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10012,9 +10313,9 @@ none4:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y3, Y2, Y2
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -10022,22 +10323,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y2, Y2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y3, Y4
 	VADDPS     Y4, Y0, Y0
@@ -10048,78 +10343,95 @@ partial:
 	VMASKMOVPS (BX), Y3, Y3
 	VADDPS     Y3, Y2, Y2
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y3
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, BX
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (BX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, BX
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (BX)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
-written:
+skip20:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10133,7 +10445,7 @@ written:
 
 // func avx2VNNIQuadsTile3x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10152,10 +10464,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10279,9 +10593,9 @@ none4:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -10292,25 +10606,16 @@ none4:
 	VADDPS       (BX), Y4, Y4
 	VADDPS       32(BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y6, Y7
@@ -10324,81 +10629,101 @@ partial:
 	VMASKMOVPS 32(BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
-written:
+skip20:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10412,7 +10737,7 @@ written:
 
 // func avx2VNNIQuadsTile4x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10431,10 +10756,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10552,9 +10879,9 @@ none4:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -10564,24 +10891,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
@@ -10595,100 +10914,119 @@ partial:
 	VMASKMOVPS (BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
-written:
+skip23:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10702,7 +11040,7 @@ written:
 
 // func avx2VNNIQuadsTile4x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10721,10 +11059,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10881,9 +11221,9 @@ none4:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -10897,28 +11237,16 @@ none4:
 	VADDPS       (BX), Y6, Y6
 	VADDPS       32(BX), Y7, Y7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y8, Y9
@@ -10936,104 +11264,127 @@ partial:
 	VMASKMOVPS 32(BX), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, BX
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X7, (BX)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
-written:
+skip23:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11047,7 +11398,7 @@ written:
 
 // func avx2VNNIQuadsTile5x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11066,10 +11417,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11205,9 +11558,9 @@ none4:
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y5, Y4, Y4
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -11219,26 +11572,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y4, Y4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y5, Y6
 	VADDPS     Y6, Y0, Y0
@@ -11255,122 +11598,143 @@ partial:
 	VMASKMOVPS (BX), Y5, Y5
 	VADDPS     Y5, Y4, Y4
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y5
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X4, (BX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, BX
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X4, (BX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+8, BX
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X4, (BX)
 	VPSRLDQ $0x04, X4, X4
 
-skip22:
-written:
+skip26:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11384,7 +11748,7 @@ written:
 
 // func avx2VNNIQuadsTile5x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11403,10 +11767,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11590,9 +11956,9 @@ none4:
 	VADDPS       Y10, Y8, Y8
 	VADDPS       Y10, Y9, Y9
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -11609,31 +11975,16 @@ none4:
 	VADDPS       (BX), Y8, Y8
 	VADDPS       32(BX), Y9, Y9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y10, Y11
@@ -11655,127 +12006,153 @@ partial:
 	VMASKMOVPS 32(BX), Y10, Y10
 	VADDPS     Y10, Y9, Y9
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y10
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X9, (BX)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, BX
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X9, (BX)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, BX
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X9, (BX)
 	VPSRLDQ $0x04, X9, X9
 
-skip22:
-written:
+skip26:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11789,7 +12166,7 @@ written:
 
 // func avx2VNNIQuadsTile6x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11808,10 +12185,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11965,9 +12344,9 @@ none4:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -11981,28 +12360,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y5, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y6, Y7
 	VADDPS     Y7, Y0, Y0
@@ -12022,144 +12389,167 @@ partial:
 	VMASKMOVPS (BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y5, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X4, (SI)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, SI
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X4, (SI)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+8, SI
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X4, (SI)
 	VPSRLDQ $0x04, X4, X4
 
-skip22:
+skip26:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip23
+	JZ           skip27
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip23:
+skip27:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip28
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip24:
+skip28:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip25
+	JZ      skip29
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip25:
-written:
+skip29:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -12173,7 +12563,7 @@ written:
 
 // func avx2VNNIQuadsTile6x2(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -12192,10 +12582,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -12472,9 +12864,9 @@ none6:
 	VADDPS       Y12, Y10, Y10
 	VADDPS       Y12, Y11, Y11
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial8
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store8
+	JEQ          fresh10
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -12494,34 +12886,16 @@ none6:
 	VADDPS       (BX), Y10, Y10
 	VADDPS       32(BX), Y11, Y11
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y10, (BX)
-	VMOVUPS Y11, 32(BX)
-	JMP     written
+fresh10:
+	JMP done9
 
-partial:
+partial8:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store9
+	JEQ        fresh11
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -12547,150 +12921,179 @@ partial:
 	VMASKMOVPS 32(BX), Y12, Y12
 	VADDPS     Y12, Y11, Y11
 
-store9:
+fresh11:
+done9:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial12
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y10, (BX)
+	VMOVUPS Y11, 32(BX)
+	JMP     done13
+
+partial12:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y12
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip14
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip14:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip15
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip11:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip12:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip13
+	JZ           skip17
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip13:
+skip17:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip14
+	JZ      skip18
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip14:
+skip18:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip15:
+skip19:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip20
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip16:
+skip20:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip21
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip17:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip18:
+skip22:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip19
+	JZ           skip23
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip19:
+skip23:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip20
+	JZ      skip24
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip20:
+skip24:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip21:
+skip25:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip22
+	JZ           skip26
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip22:
+skip26:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip23
+	JZ      skip27
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, SI
 
-skip23:
+skip27:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip28
 	VMOVSS  X9, (SI)
 	VPSRLDQ $0x04, X9, X9
 
-skip24:
+skip28:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip25
+	JZ           skip29
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip25:
+skip29:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip26
+	JZ      skip30
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 	ADDQ    $+8, BX
 
-skip26:
+skip30:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip27
+	JZ      skip31
 	VMOVSS  X11, (BX)
 	VPSRLDQ $0x04, X11, X11
 
-skip27:
-written:
+skip31:
+done13:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -12704,7 +13107,7 @@ written:
 
 // func avx2VNNIQuadsTile1x8(t *struct{})
 // Requires: AVX, AVX2, MMX+
-TEXT ·avx2VNNIQuadsTile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsTile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -12723,10 +13126,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -12880,9 +13285,9 @@ none4:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -12893,25 +13298,16 @@ none4:
 	VADDPS       192(BX), Y6, Y6
 	VADDPS       224(BX), Y7, Y7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	VMOVUPS Y2, 64(BX)
-	VMOVUPS Y3, 96(BX)
-	VMOVUPS Y4, 128(BX)
-	VMOVUPS Y5, 160(BX)
-	VMOVUPS Y6, 192(BX)
-	VMOVUPS Y7, 224(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VADDPS     32(BX), Y1, Y1
@@ -12923,7 +13319,26 @@ partial:
 	VMASKMOVPS 224(BX), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, 64(BX)
+	VMOVUPS Y3, 96(BX)
+	VMOVUPS Y4, 128(BX)
+	VMOVUPS Y5, 160(BX)
+	VMOVUPS Y6, 192(BX)
+	VMOVUPS Y7, 224(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	VMOVUPS      Y1, 32(BX)
@@ -12934,30 +13349,31 @@ store7:
 	VMOVUPS      Y6, 192(BX)
 	LEAQ         224(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X7, (BX)
 	VPSRLDQ $0x04, X7, X7
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+4, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -13646,7 +14062,7 @@ block3:
 
 // func avx2VNNIQuadsStandInTile1x1(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -13665,10 +14081,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -13725,56 +14143,67 @@ none4:
 	VXORPS       Y1, Y1, Y1
 	VADDPS       Y1, Y0, Y0
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y1, Y1
 	VADDPS     Y1, Y0, Y0
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
 	MOVQ         DX, BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (BX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (BX)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -13788,7 +14217,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile1x2(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -13807,10 +14236,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -13879,60 +14310,71 @@ none4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -13946,7 +14388,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile2x1(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -13965,10 +14407,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -14044,28 +14488,24 @@ none4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y1, Y1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
@@ -14073,56 +14513,71 @@ partial:
 	VMASKMOVPS (BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, BX
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (BX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, BX
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (BX)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
-written:
+skip17:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -14136,7 +14591,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile2x2(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -14155,10 +14610,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -14255,9 +14712,9 @@ none4:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -14265,22 +14722,16 @@ none4:
 	VADDPS       (BX), Y2, Y2
 	VADDPS       32(BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y4, Y5
@@ -14290,58 +14741,75 @@ partial:
 	VMASKMOVPS 32(BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
-written:
+skip17:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -14355,7 +14823,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile3x1(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -14374,10 +14842,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -14471,9 +14941,9 @@ none4:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y3, Y2, Y2
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -14481,22 +14951,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y2, Y2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y3, Y4
 	VADDPS     Y4, Y0, Y0
@@ -14507,78 +14971,95 @@ partial:
 	VMASKMOVPS (BX), Y3, Y3
 	VADDPS     Y3, Y2, Y2
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y3
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, BX
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (BX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, BX
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (BX)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
-written:
+skip20:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -14592,7 +15073,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile3x2(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -14611,10 +15092,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -14738,9 +15221,9 @@ none4:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -14751,25 +15234,16 @@ none4:
 	VADDPS       (BX), Y4, Y4
 	VADDPS       32(BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y6, Y7
@@ -14783,81 +15257,101 @@ partial:
 	VMASKMOVPS 32(BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
-written:
+skip20:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -14871,7 +15365,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile4x1(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -14890,10 +15384,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -15011,9 +15507,9 @@ none4:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -15023,24 +15519,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y3, Y3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
@@ -15054,100 +15542,119 @@ partial:
 	VMASKMOVPS (BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, BX
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (BX)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, BX
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (BX)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
-written:
+skip23:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -15161,7 +15668,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile4x2(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -15180,10 +15687,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -15340,9 +15849,9 @@ none4:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -15356,28 +15865,16 @@ none4:
 	VADDPS       (BX), Y6, Y6
 	VADDPS       32(BX), Y7, Y7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y8, Y9
@@ -15395,104 +15892,127 @@ partial:
 	VMASKMOVPS 32(BX), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, BX
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X7, (BX)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
-written:
+skip23:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -15506,7 +16026,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile5x1(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -15525,10 +16045,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -15664,9 +16186,9 @@ none4:
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y5, Y4, Y4
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -15678,26 +16200,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y4, Y4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y5, Y6
 	VADDPS     Y6, Y0, Y0
@@ -15714,122 +16226,143 @@ partial:
 	VMASKMOVPS (BX), Y5, Y5
 	VADDPS     Y5, Y4, Y4
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y5
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X4, (BX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, BX
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X4, (BX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+8, BX
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X4, (BX)
 	VPSRLDQ $0x04, X4, X4
 
-skip22:
-written:
+skip26:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -15843,7 +16376,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile5x2(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -15862,10 +16395,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -16049,9 +16584,9 @@ none4:
 	VADDPS       Y10, Y8, Y8
 	VADDPS       Y10, Y9, Y9
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -16068,31 +16603,16 @@ none4:
 	VADDPS       (BX), Y8, Y8
 	VADDPS       32(BX), Y9, Y9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y10, Y11
@@ -16114,127 +16634,153 @@ partial:
 	VMASKMOVPS 32(BX), Y10, Y10
 	VADDPS     Y10, Y9, Y9
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y10
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X9, (BX)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, BX
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X9, (BX)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, BX
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X9, (BX)
 	VPSRLDQ $0x04, X9, X9
 
-skip22:
-written:
+skip26:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -16248,7 +16794,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile6x1(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -16267,10 +16813,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -16424,9 +16972,9 @@ none4:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	ADDQ         tile_cRow+0(AX), BX
@@ -16440,28 +16988,16 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Y5, Y5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y5, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y6, Y7
 	VADDPS     Y7, Y0, Y0
@@ -16481,144 +17017,167 @@ partial:
 	VMASKMOVPS (BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y5, (BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y6
 	MOVQ         DX, BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, SI
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X0, (SI)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+8, SI
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X0, (SI)
 	VPSRLDQ $0x04, X0, X0
 
-skip10:
+skip14:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip15
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip11:
+skip15:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip12:
+skip16:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip17
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip13:
+skip17:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip18
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, SI
 
-skip14:
+skip18:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSD  X2, (SI)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+8, SI
 
-skip15:
+skip19:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip20
 	VMOVSS  X2, (SI)
 	VPSRLDQ $0x04, X2, X2
 
-skip16:
+skip20:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip21
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip17:
+skip21:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip18:
+skip22:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip23
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip19:
+skip23:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip24
 	VMOVUPS      X4, (SI)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+16, SI
 
-skip20:
+skip24:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSD  X4, (SI)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+8, SI
 
-skip21:
+skip25:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip26
 	VMOVSS  X4, (SI)
 	VPSRLDQ $0x04, X4, X4
 
-skip22:
+skip26:
 	ADDQ         tile_cRow+0(AX), BX
 	LEAQ         (BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip23
+	JZ           skip27
 	VMOVUPS      X5, (BX)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, BX
 
-skip23:
+skip27:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip28
 	VMOVSD  X5, (BX)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, BX
 
-skip24:
+skip28:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip25
+	JZ      skip29
 	VMOVSS  X5, (BX)
 	VPSRLDQ $0x04, X5, X5
 
-skip25:
-written:
+skip29:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+32, DX
-	DECQ     40(SP)
+	ADDQ     $+32, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -16632,7 +17191,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile6x2(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -16651,10 +17210,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -16931,9 +17492,9 @@ none6:
 	VADDPS       Y12, Y10, Y10
 	VADDPS       Y12, Y11, Y11
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial8
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store8
+	JEQ          fresh10
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -16953,34 +17514,16 @@ none6:
 	VADDPS       (BX), Y10, Y10
 	VADDPS       32(BX), Y11, Y11
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Y10, (BX)
-	VMOVUPS Y11, 32(BX)
-	JMP     written
+fresh10:
+	JMP done9
 
-partial:
+partial8:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store9
+	JEQ        fresh11
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -17006,150 +17549,179 @@ partial:
 	VMASKMOVPS 32(BX), Y12, Y12
 	VADDPS     Y12, Y11, Y11
 
-store9:
+fresh11:
+done9:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial12
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS Y9, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y10, (BX)
+	VMOVUPS Y11, 32(BX)
+	JMP     done13
+
+partial12:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y12
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip10
+	JZ           skip14
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip10:
+skip14:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip11
+	JZ      skip15
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip11:
+skip15:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip16
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip12:
+skip16:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip13
+	JZ           skip17
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip13:
+skip17:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip14
+	JZ      skip18
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip14:
+skip18:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip19
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip15:
+skip19:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip16
+	JZ           skip20
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip16:
+skip20:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip17
+	JZ      skip21
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip17:
+skip21:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip22
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip18:
+skip22:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip19
+	JZ           skip23
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip19:
+skip23:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip20
+	JZ      skip24
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip20:
+skip24:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip25
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip21:
+skip25:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip22
+	JZ           skip26
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip22:
+skip26:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip23
+	JZ      skip27
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, SI
 
-skip23:
+skip27:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip28
 	VMOVSS  X9, (SI)
 	VPSRLDQ $0x04, X9, X9
 
-skip24:
+skip28:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip25
+	JZ           skip29
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip25:
+skip29:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip26
+	JZ      skip30
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 	ADDQ    $+8, BX
 
-skip26:
+skip30:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip27
+	JZ      skip31
 	VMOVSS  X11, (BX)
 	VPSRLDQ $0x04, X11, X11
 
-skip27:
-written:
+skip31:
+done13:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -17163,7 +17735,7 @@ written:
 
 // func avx2VNNIQuadsStandInTile1x8(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, MMX+
-TEXT ·avx2VNNIQuadsStandInTile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx2VNNIQuadsStandInTile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -17182,10 +17754,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -17339,9 +17913,9 @@ none4:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -17352,25 +17926,16 @@ none4:
 	VADDPS       192(BX), Y6, Y6
 	VADDPS       224(BX), Y7, Y7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	VMOVUPS Y2, 64(BX)
-	VMOVUPS Y3, 96(BX)
-	VMOVUPS Y4, 128(BX)
-	VMOVUPS Y5, 160(BX)
-	VMOVUPS Y6, 192(BX)
-	VMOVUPS Y7, 224(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	LEAQ       window32<>+32(SB), BX
 	IMUL3Q     $-4, tile_tail+0(AX), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        fresh9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VADDPS     32(BX), Y1, Y1
@@ -17382,7 +17947,26 @@ partial:
 	VMASKMOVPS 224(BX), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, 64(BX)
+	VMOVUPS Y3, 96(BX)
+	VMOVUPS Y4, 128(BX)
+	VMOVUPS Y5, 160(BX)
+	VMOVUPS Y6, 192(BX)
+	VMOVUPS Y7, 224(BX)
+	JMP     done11
+
+partial10:
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, tile_tail+0(AX), SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y8
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	VMOVUPS      Y1, 32(BX)
@@ -17393,30 +17977,31 @@ store7:
 	VMOVUPS      Y6, 192(BX)
 	LEAQ         224(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip12
 	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, BX
 
-skip8:
+skip12:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip13
 	VMOVSD  X7, (BX)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, BX
 
-skip9:
+skip13:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip14
 	VMOVSS  X7, (BX)
 	VPSRLDQ $0x04, X7, X7
 
-skip10:
-written:
+skip14:
+done11:
 	IMUL3Q   $+4, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)

@@ -1434,7 +1434,7 @@ block2:
 
 // func avx512PairsTile1x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1453,10 +1453,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1505,38 +1507,73 @@ none4:
 	VXORPS Z1, Z1, Z1
 	VADDPS Z1, Z0, Z0
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z1
+	VADDPS  Z1, Z0, Z0
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS tile_ceiling+0(AX), Z2
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z2, Z0
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1550,7 +1587,7 @@ written:
 
 // func avx512PairsTile1x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1569,10 +1606,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1631,42 +1670,84 @@ none4:
 	VADDPS Z2, Z0, Z0
 	VADDPS Z2, Z1, Z1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS 64(BX), Z2
+	VADDPS  Z2, Z1, Z1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSS tile_ceiling+0(AX), Z3
+	VCMPPS       $0x16, Z2, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z3, Z1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1680,7 +1761,7 @@ written:
 
 // func avx512PairsTile1x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile1x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile1x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1699,10 +1780,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1771,46 +1854,95 @@ none4:
 	VADDPS Z3, Z1, Z1
 	VADDPS Z3, Z2, Z2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z3
+	VADDPS  Z3, Z0, Z0
+	VMOVUPS 64(BX), Z3
+	VADDPS  Z3, Z1, Z1
+	VMOVUPS 128(BX), Z3
+	VADDPS  Z3, Z2, Z2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
 	VMOVUPS.Z 128(BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z3
+	VADDPS    Z3, Z0, Z0
+	VMOVUPS   64(BX), Z3
+	VADDPS    Z3, Z1, Z1
+	VMOVUPS.Z 128(BX), K1, Z3
+	VADDPS    Z3, Z2, Z2
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS tile_ceiling+0(AX), Z4
+	VCMPPS       $0x16, Z3, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z4, Z0
+	VCMPPS       $0x16, Z3, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $0x16, Z3, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z4, Z2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1824,7 +1956,7 @@ written:
 
 // func avx512PairsTile1x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile1x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile1x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1843,10 +1975,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -1925,31 +2059,39 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 	VADDPS 192(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS 128(BX), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 192(BX), Z4
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -1957,18 +2099,66 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS   64(BX), Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVUPS   128(BX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	VMOVUPS Z3, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1982,7 +2172,7 @@ written:
 
 // func avx512PairsTile2x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2001,10 +2191,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2066,29 +2258,33 @@ none4:
 	VADDPS Z2, Z0, Z0
 	VADDPS Z2, Z1, Z1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z2
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z2, Z1, Z1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -2096,17 +2292,53 @@ partial:
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z1
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSS tile_ceiling+0(AX), Z3
+	VCMPPS       $0x16, Z2, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z3, Z1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z1, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2120,7 +2352,7 @@ written:
 
 // func avx512PairsTile2x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2139,10 +2371,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2221,9 +2455,9 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2231,23 +2465,28 @@ none4:
 	VADDPS (BX), Z2, Z2
 	VADDPS 64(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 64(BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z4
@@ -2257,7 +2496,53 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -2265,11 +2550,12 @@ store7:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z3, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2283,7 +2569,7 @@ written:
 
 // func avx512PairsTile2x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile2x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile2x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2302,10 +2588,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2401,9 +2689,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2413,25 +2701,31 @@ none4:
 	VADDPS 64(BX), Z4, Z4
 	VADDPS 128(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 64(BX), Z6
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 128(BX), Z6
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -2443,7 +2737,64 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z3, Z3
+	VMOVUPS   64(BX), Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 128(BX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2453,11 +2804,12 @@ store7:
 	VMOVUPS Z4, 64(BX)
 	VMOVUPS Z5, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2471,7 +2823,7 @@ written:
 
 // func avx512PairsTile2x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile2x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile2x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2490,10 +2842,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2606,9 +2960,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2620,27 +2974,34 @@ none4:
 	VADDPS 128(BX), Z6, Z6
 	VADDPS 192(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 128(BX), Z8
+	VADDPS  Z8, Z2, Z2
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 192(BX), Z8
+	VADDPS  Z8, Z3, Z3
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -2654,7 +3015,75 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   64(BX), Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS   128(BX), Z8
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 192(BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2666,11 +3095,12 @@ store7:
 	VMOVUPS Z6, 128(BX)
 	VMOVUPS Z7, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2684,7 +3114,7 @@ written:
 
 // func avx512PairsTile3x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2703,10 +3133,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2780,9 +3212,9 @@ none4:
 	VADDPS Z3, Z1, Z1
 	VADDPS Z3, Z2, Z2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -2790,23 +3222,26 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z3
+	VADDPS  Z3, Z0, Z0
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z3, Z2, Z2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -2817,7 +3252,48 @@ partial:
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z3
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z3, Z2, Z2
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS tile_ceiling+0(AX), Z4
+	VCMPPS       $0x16, Z3, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z4, Z0
+	VCMPPS       $0x16, Z3, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $0x16, Z3, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z4, Z2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -2825,11 +3301,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z2, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2843,7 +3320,7 @@ written:
 
 // func avx512PairsTile3x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2862,10 +3339,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -2963,9 +3442,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2976,26 +3455,30 @@ none4:
 	VADDPS (BX), Z4, Z4
 	VADDPS 64(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 64(BX), Z6
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z6
@@ -3009,7 +3492,64 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -3020,11 +3560,12 @@ store7:
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3038,7 +3579,7 @@ written:
 
 // func avx512PairsTile3x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile3x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile3x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3057,10 +3598,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3182,9 +3725,9 @@ none4:
 	VADDPS Z9, Z7, Z7
 	VADDPS Z9, Z8, Z8
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -3198,29 +3741,34 @@ none4:
 	VADDPS 64(BX), Z7, Z7
 	VADDPS 128(BX), Z8, Z8
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z9
+	VADDPS  Z9, Z0, Z0
+	VADDPS  Z9, Z3, Z3
+	VADDPS  Z9, Z6, Z6
+	VMOVUPS 64(BX), Z9
+	VADDPS  Z9, Z1, Z1
+	VADDPS  Z9, Z4, Z4
+	VADDPS  Z9, Z7, Z7
+	VMOVUPS 128(BX), Z9
+	VADDPS  Z9, Z2, Z2
+	VADDPS  Z9, Z5, Z5
+	VADDPS  Z9, Z8, Z8
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -3237,7 +3785,80 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z9
 	VADDPS    Z9, Z8, Z8
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z9
+	VADDPS    Z9, Z0, Z0
+	VADDPS    Z9, Z3, Z3
+	VADDPS    Z9, Z6, Z6
+	VMOVUPS   64(BX), Z9
+	VADDPS    Z9, Z1, Z1
+	VADDPS    Z9, Z4, Z4
+	VADDPS    Z9, Z7, Z7
+	VMOVUPS.Z 128(BX), K1, Z9
+	VADDPS    Z9, Z2, Z2
+	VADDPS    Z9, Z5, Z5
+	VADDPS    Z9, Z8, Z8
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z9, Z9, Z9
+	VBROADCASTSS tile_ceiling+0(AX), Z10
+	VCMPPS       $0x16, Z9, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z10, Z0
+	VCMPPS       $0x16, Z9, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z10, Z1
+	VCMPPS       $0x16, Z9, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z10, Z2
+	VCMPPS       $0x16, Z9, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z10, Z3
+	VCMPPS       $0x16, Z9, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z10, Z4
+	VCMPPS       $0x16, Z9, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z10, Z5
+	VCMPPS       $0x16, Z9, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z10, Z6
+	VCMPPS       $0x16, Z9, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z10, Z7
+	VCMPPS       $0x16, Z9, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z10, Z8
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -3251,11 +3872,12 @@ store7:
 	VMOVUPS Z7, 64(BX)
 	VMOVUPS Z8, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3269,7 +3891,7 @@ written:
 
 // func avx512PairsTile3x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile3x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile3x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3288,10 +3910,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3437,9 +4061,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -3456,32 +4080,38 @@ none4:
 	VADDPS 128(BX), Z10, Z10
 	VADDPS 192(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z8, Z8
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z9, Z9
+	VMOVUPS 128(BX), Z12
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 192(BX), Z12
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -3501,7 +4131,96 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS   64(BX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z9, Z9
+	VMOVUPS   128(BX), Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -3518,11 +4237,12 @@ store7:
 	VMOVUPS Z10, 128(BX)
 	VMOVUPS Z11, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3536,7 +4256,7 @@ written:
 
 // func avx512PairsTile4x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3555,10 +4275,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3649,9 +4371,9 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -3661,25 +4383,27 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -3693,7 +4417,54 @@ partial:
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -3703,11 +4474,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z3, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3721,7 +4493,7 @@ written:
 
 // func avx512PairsTile4x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3740,10 +4512,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -3865,9 +4639,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -3881,29 +4655,32 @@ none4:
 	VADDPS (BX), Z6, Z6
 	VADDPS 64(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z2, Z2
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VADDPS  Z8, Z3, Z3
+	VADDPS  Z8, Z5, Z5
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z8
@@ -3921,7 +4698,75 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -3935,11 +4780,12 @@ store7:
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3953,7 +4799,7 @@ written:
 
 // func avx512PairsTile4x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile4x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile4x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3972,10 +4818,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4128,9 +4976,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -4148,33 +4996,37 @@ none4:
 	VADDPS 64(BX), Z10, Z10
 	VADDPS 128(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z9, Z9
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 128(BX), Z12
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -4196,7 +5048,96 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z9, Z9
+	VMOVUPS   64(BX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 128(BX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -4214,11 +5155,12 @@ store7:
 	VMOVUPS Z10, 64(BX)
 	VMOVUPS Z11, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4232,7 +5174,7 @@ written:
 
 // func avx512PairsTile4x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile4x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile4x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4251,10 +5193,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4438,9 +5382,9 @@ none4:
 	VADDPS Z16, Z14, Z14
 	VADDPS Z16, Z15, Z15
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -4462,37 +5406,42 @@ none4:
 	VADDPS 128(BX), Z14, Z14
 	VADDPS 192(BX), Z15, Z15
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z16
+	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z4, Z4
+	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(BX), Z16
+	VADDPS  Z16, Z1, Z1
+	VADDPS  Z16, Z5, Z5
+	VADDPS  Z16, Z9, Z9
+	VADDPS  Z16, Z13, Z13
+	VMOVUPS 128(BX), Z16
+	VADDPS  Z16, Z2, Z2
+	VADDPS  Z16, Z6, Z6
+	VADDPS  Z16, Z10, Z10
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 192(BX), Z16
+	VADDPS  Z16, Z3, Z3
+	VADDPS  Z16, Z7, Z7
+	VADDPS  Z16, Z11, Z11
+	VADDPS  Z16, Z15, Z15
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -4518,7 +5467,117 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS   64(BX), Z16
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z13, Z13
+	VMOVUPS   128(BX), Z16
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 192(BX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z15, Z15
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z16, Z16, Z16
+	VBROADCASTSS tile_ceiling+0(AX), Z17
+	VCMPPS       $0x16, Z16, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z17, Z0
+	VCMPPS       $0x16, Z16, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z17, Z1
+	VCMPPS       $0x16, Z16, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z17, Z2
+	VCMPPS       $0x16, Z16, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z17, Z3
+	VCMPPS       $0x16, Z16, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z17, Z4
+	VCMPPS       $0x16, Z16, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z17, Z5
+	VCMPPS       $0x16, Z16, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z17, Z6
+	VCMPPS       $0x16, Z16, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z17, Z7
+	VCMPPS       $0x16, Z16, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z17, Z8
+	VCMPPS       $0x16, Z16, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z17, Z9
+	VCMPPS       $0x16, Z16, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z17, Z10
+	VCMPPS       $0x16, Z16, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z17, Z11
+	VCMPPS       $0x16, Z16, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z17, Z12
+	VCMPPS       $0x16, Z16, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z17, Z13
+	VCMPPS       $0x16, Z16, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z17, Z14
+	VCMPPS       $0x16, Z16, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z17, Z15
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -4540,11 +5599,12 @@ store7:
 	VMOVUPS Z14, 128(BX)
 	VMOVUPS Z15, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4558,7 +5618,7 @@ written:
 
 // func avx512PairsTile5x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4577,10 +5637,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4683,9 +5745,9 @@ none4:
 	VADDPS Z5, Z3, Z3
 	VADDPS Z5, Z4, Z4
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -4697,27 +5759,28 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z4, Z4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z5
+	VADDPS  Z5, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z5, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z5, Z4, Z4
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -4734,7 +5797,60 @@ partial:
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z4, Z4
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VADDPS    Z5, Z2, Z2
+	VADDPS    Z5, Z3, Z3
+	VADDPS    Z5, Z4, Z4
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS tile_ceiling+0(AX), Z6
+	VCMPPS       $0x16, Z5, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z6, Z0
+	VCMPPS       $0x16, Z5, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z6, Z1
+	VCMPPS       $0x16, Z5, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z6, Z2
+	VCMPPS       $0x16, Z5, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z6, Z3
+	VCMPPS       $0x16, Z5, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z6, Z4
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -4746,11 +5862,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z4, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4764,7 +5881,7 @@ written:
 
 // func avx512PairsTile5x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4783,10 +5900,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -4927,9 +6046,9 @@ none4:
 	VADDPS Z10, Z8, Z8
 	VADDPS Z10, Z9, Z9
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -4946,32 +6065,34 @@ none4:
 	VADDPS (BX), Z8, Z8
 	VADDPS 64(BX), Z9, Z9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z10
+	VADDPS  Z10, Z0, Z0
+	VADDPS  Z10, Z2, Z2
+	VADDPS  Z10, Z4, Z4
+	VADDPS  Z10, Z6, Z6
+	VADDPS  Z10, Z8, Z8
+	VMOVUPS 64(BX), Z10
+	VADDPS  Z10, Z1, Z1
+	VADDPS  Z10, Z3, Z3
+	VADDPS  Z10, Z5, Z5
+	VADDPS  Z10, Z7, Z7
+	VADDPS  Z10, Z9, Z9
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z10
@@ -4993,7 +6114,86 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z10
 	VADDPS    Z10, Z9, Z9
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z10
+	VADDPS    Z10, Z0, Z0
+	VADDPS    Z10, Z2, Z2
+	VADDPS    Z10, Z4, Z4
+	VADDPS    Z10, Z6, Z6
+	VADDPS    Z10, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z10
+	VADDPS    Z10, Z1, Z1
+	VADDPS    Z10, Z3, Z3
+	VADDPS    Z10, Z5, Z5
+	VADDPS    Z10, Z7, Z7
+	VADDPS    Z10, Z9, Z9
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z10, Z10, Z10
+	VBROADCASTSS tile_ceiling+0(AX), Z11
+	VCMPPS       $0x16, Z10, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z11, Z0
+	VCMPPS       $0x16, Z10, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z11, Z1
+	VCMPPS       $0x16, Z10, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z11, Z2
+	VCMPPS       $0x16, Z10, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z11, Z3
+	VCMPPS       $0x16, Z10, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z11, Z4
+	VCMPPS       $0x16, Z10, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z11, Z5
+	VCMPPS       $0x16, Z10, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z11, Z6
+	VCMPPS       $0x16, Z10, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z11, Z7
+	VCMPPS       $0x16, Z10, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z11, Z8
+	VCMPPS       $0x16, Z10, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z11, Z9
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -5010,11 +6210,12 @@ store7:
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5028,7 +6229,7 @@ written:
 
 // func avx512PairsTile5x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile5x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile5x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5047,10 +6248,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5229,9 +6432,9 @@ none4:
 	VADDPS Z15, Z13, Z13
 	VADDPS Z15, Z14, Z14
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -5253,37 +6456,40 @@ none4:
 	VADDPS 64(BX), Z13, Z13
 	VADDPS 128(BX), Z14, Z14
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z15
+	VADDPS  Z15, Z0, Z0
+	VADDPS  Z15, Z3, Z3
+	VADDPS  Z15, Z6, Z6
+	VADDPS  Z15, Z9, Z9
+	VADDPS  Z15, Z12, Z12
+	VMOVUPS 64(BX), Z15
+	VADDPS  Z15, Z1, Z1
+	VADDPS  Z15, Z4, Z4
+	VADDPS  Z15, Z7, Z7
+	VADDPS  Z15, Z10, Z10
+	VADDPS  Z15, Z13, Z13
+	VMOVUPS 128(BX), Z15
+	VADDPS  Z15, Z2, Z2
+	VADDPS  Z15, Z5, Z5
+	VADDPS  Z15, Z8, Z8
+	VADDPS  Z15, Z11, Z11
+	VADDPS  Z15, Z14, Z14
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -5310,7 +6516,112 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z15
 	VADDPS    Z15, Z14, Z14
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z15
+	VADDPS    Z15, Z0, Z0
+	VADDPS    Z15, Z3, Z3
+	VADDPS    Z15, Z6, Z6
+	VADDPS    Z15, Z9, Z9
+	VADDPS    Z15, Z12, Z12
+	VMOVUPS   64(BX), Z15
+	VADDPS    Z15, Z1, Z1
+	VADDPS    Z15, Z4, Z4
+	VADDPS    Z15, Z7, Z7
+	VADDPS    Z15, Z10, Z10
+	VADDPS    Z15, Z13, Z13
+	VMOVUPS.Z 128(BX), K1, Z15
+	VADDPS    Z15, Z2, Z2
+	VADDPS    Z15, Z5, Z5
+	VADDPS    Z15, Z8, Z8
+	VADDPS    Z15, Z11, Z11
+	VADDPS    Z15, Z14, Z14
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z15, Z15, Z15
+	VBROADCASTSS tile_ceiling+0(AX), Z16
+	VCMPPS       $0x16, Z15, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z16, Z0
+	VCMPPS       $0x16, Z15, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z16, Z1
+	VCMPPS       $0x16, Z15, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z16, Z2
+	VCMPPS       $0x16, Z15, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z16, Z3
+	VCMPPS       $0x16, Z15, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z16, Z4
+	VCMPPS       $0x16, Z15, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z16, Z5
+	VCMPPS       $0x16, Z15, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z16, Z6
+	VCMPPS       $0x16, Z15, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z16, Z7
+	VCMPPS       $0x16, Z15, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z16, Z8
+	VCMPPS       $0x16, Z15, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z16, Z9
+	VCMPPS       $0x16, Z15, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z16, Z10
+	VCMPPS       $0x16, Z15, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z16, Z11
+	VCMPPS       $0x16, Z15, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z16, Z12
+	VCMPPS       $0x16, Z15, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z16, Z13
+	VCMPPS       $0x16, Z15, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z16, Z14
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -5332,11 +6643,12 @@ store7:
 	VMOVUPS Z13, 64(BX)
 	VMOVUPS Z14, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5350,7 +6662,7 @@ written:
 
 // func avx512PairsTile5x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile5x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile5x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5369,10 +6681,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5589,9 +6903,9 @@ none4:
 	VADDPS Z20, Z18, Z18
 	VADDPS Z20, Z19, Z19
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -5618,42 +6932,46 @@ none4:
 	VADDPS 128(BX), Z18, Z18
 	VADDPS 192(BX), Z19, Z19
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z20
+	VADDPS  Z20, Z0, Z0
+	VADDPS  Z20, Z4, Z4
+	VADDPS  Z20, Z8, Z8
+	VADDPS  Z20, Z12, Z12
+	VADDPS  Z20, Z16, Z16
+	VMOVUPS 64(BX), Z20
+	VADDPS  Z20, Z1, Z1
+	VADDPS  Z20, Z5, Z5
+	VADDPS  Z20, Z9, Z9
+	VADDPS  Z20, Z13, Z13
+	VADDPS  Z20, Z17, Z17
+	VMOVUPS 128(BX), Z20
+	VADDPS  Z20, Z2, Z2
+	VADDPS  Z20, Z6, Z6
+	VADDPS  Z20, Z10, Z10
+	VADDPS  Z20, Z14, Z14
+	VADDPS  Z20, Z18, Z18
+	VMOVUPS 192(BX), Z20
+	VADDPS  Z20, Z3, Z3
+	VADDPS  Z20, Z7, Z7
+	VADDPS  Z20, Z11, Z11
+	VADDPS  Z20, Z15, Z15
+	VADDPS  Z20, Z19, Z19
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -5685,7 +7003,138 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z20
 	VADDPS    Z20, Z19, Z19
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z16, Z16
+	VMOVUPS   64(BX), Z20
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z17, Z17
+	VMOVUPS   128(BX), Z20
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z18, Z18
+	VMOVUPS.Z 192(BX), K1, Z20
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z19, Z19
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z20, Z20, Z20
+	VBROADCASTSS tile_ceiling+0(AX), Z21
+	VCMPPS       $0x16, Z20, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z21, Z0
+	VCMPPS       $0x16, Z20, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z21, Z1
+	VCMPPS       $0x16, Z20, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z21, Z2
+	VCMPPS       $0x16, Z20, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z21, Z3
+	VCMPPS       $0x16, Z20, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z21, Z4
+	VCMPPS       $0x16, Z20, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z21, Z5
+	VCMPPS       $0x16, Z20, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z21, Z6
+	VCMPPS       $0x16, Z20, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z21, Z7
+	VCMPPS       $0x16, Z20, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z21, Z8
+	VCMPPS       $0x16, Z20, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z21, Z9
+	VCMPPS       $0x16, Z20, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z21, Z10
+	VCMPPS       $0x16, Z20, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z21, Z11
+	VCMPPS       $0x16, Z20, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z21, Z12
+	VCMPPS       $0x16, Z20, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z21, Z13
+	VCMPPS       $0x16, Z20, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z21, Z14
+	VCMPPS       $0x16, Z20, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z21, Z15
+	VCMPPS       $0x16, Z20, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z21, Z16
+	VCMPPS       $0x16, Z20, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z21, Z17
+	VCMPPS       $0x16, Z20, Z18, K1
+	VMOVUPS.Z    Z18, K1, Z18
+	VMINPS       Z18, Z21, Z18
+	VCMPPS       $0x16, Z20, Z19, K1
+	VMOVUPS.Z    Z19, K1, Z19
+	VMINPS       Z19, Z21, Z19
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -5712,11 +7161,12 @@ store7:
 	VMOVUPS Z18, 128(BX)
 	VMOVUPS Z19, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5730,7 +7180,7 @@ written:
 
 // func avx512PairsTile6x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5749,10 +7199,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -5867,9 +7319,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -5883,29 +7335,29 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z5, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -5925,7 +7377,66 @@ partial:
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z5, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -5939,11 +7450,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z5, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5957,7 +7469,7 @@ written:
 
 // func avx512PairsTile6x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5976,10 +7488,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6139,9 +7653,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -6161,35 +7675,36 @@ none4:
 	VADDPS (BX), Z10, Z10
 	VADDPS 64(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z10, (BX)
-	VMOVUPS Z11, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z9, Z9
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z12
@@ -6215,7 +7730,97 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z10, (BX)
+	VMOVUPS Z11, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -6235,11 +7840,12 @@ store7:
 	VMOVUPS Z10, (BX)
 	VMOVUPS Z11, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6253,7 +7859,7 @@ written:
 
 // func avx512PairsTile6x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile6x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile6x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6272,10 +7878,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6480,9 +8088,9 @@ none4:
 	VADDPS Z18, Z16, Z16
 	VADDPS Z18, Z17, Z17
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -6508,41 +8116,43 @@ none4:
 	VADDPS 64(BX), Z16, Z16
 	VADDPS 128(BX), Z17, Z17
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z15, (BX)
-	VMOVUPS Z16, 64(BX)
-	VMOVUPS Z17, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z18
+	VADDPS  Z18, Z0, Z0
+	VADDPS  Z18, Z3, Z3
+	VADDPS  Z18, Z6, Z6
+	VADDPS  Z18, Z9, Z9
+	VADDPS  Z18, Z12, Z12
+	VADDPS  Z18, Z15, Z15
+	VMOVUPS 64(BX), Z18
+	VADDPS  Z18, Z1, Z1
+	VADDPS  Z18, Z4, Z4
+	VADDPS  Z18, Z7, Z7
+	VADDPS  Z18, Z10, Z10
+	VADDPS  Z18, Z13, Z13
+	VADDPS  Z18, Z16, Z16
+	VMOVUPS 128(BX), Z18
+	VADDPS  Z18, Z2, Z2
+	VADDPS  Z18, Z5, Z5
+	VADDPS  Z18, Z8, Z8
+	VADDPS  Z18, Z11, Z11
+	VADDPS  Z18, Z14, Z14
+	VADDPS  Z18, Z17, Z17
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -6574,7 +8184,128 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z18
+	VADDPS    Z18, Z0, Z0
+	VADDPS    Z18, Z3, Z3
+	VADDPS    Z18, Z6, Z6
+	VADDPS    Z18, Z9, Z9
+	VADDPS    Z18, Z12, Z12
+	VADDPS    Z18, Z15, Z15
+	VMOVUPS   64(BX), Z18
+	VADDPS    Z18, Z1, Z1
+	VADDPS    Z18, Z4, Z4
+	VADDPS    Z18, Z7, Z7
+	VADDPS    Z18, Z10, Z10
+	VADDPS    Z18, Z13, Z13
+	VADDPS    Z18, Z16, Z16
+	VMOVUPS.Z 128(BX), K1, Z18
+	VADDPS    Z18, Z2, Z2
+	VADDPS    Z18, Z5, Z5
+	VADDPS    Z18, Z8, Z8
+	VADDPS    Z18, Z11, Z11
+	VADDPS    Z18, Z14, Z14
+	VADDPS    Z18, Z17, Z17
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z18, Z18, Z18
+	VBROADCASTSS tile_ceiling+0(AX), Z19
+	VCMPPS       $0x16, Z18, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z19, Z0
+	VCMPPS       $0x16, Z18, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z19, Z1
+	VCMPPS       $0x16, Z18, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z19, Z2
+	VCMPPS       $0x16, Z18, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z19, Z3
+	VCMPPS       $0x16, Z18, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z19, Z4
+	VCMPPS       $0x16, Z18, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z19, Z5
+	VCMPPS       $0x16, Z18, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z19, Z6
+	VCMPPS       $0x16, Z18, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z19, Z7
+	VCMPPS       $0x16, Z18, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z19, Z8
+	VCMPPS       $0x16, Z18, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z19, Z9
+	VCMPPS       $0x16, Z18, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z19, Z10
+	VCMPPS       $0x16, Z18, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z19, Z11
+	VCMPPS       $0x16, Z18, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z19, Z12
+	VCMPPS       $0x16, Z18, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z19, Z13
+	VCMPPS       $0x16, Z18, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z19, Z14
+	VCMPPS       $0x16, Z18, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z19, Z15
+	VCMPPS       $0x16, Z18, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z19, Z16
+	VCMPPS       $0x16, Z18, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z19, Z17
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z15, (BX)
+	VMOVUPS Z16, 64(BX)
+	VMOVUPS Z17, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6600,11 +8331,12 @@ store7:
 	VMOVUPS Z16, 64(BX)
 	VMOVUPS Z17, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6618,7 +8350,7 @@ written:
 
 // func avx512PairsTile6x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile6x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile6x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6637,10 +8369,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -6984,9 +8718,9 @@ none6:
 	VADDPS Z24, Z22, Z22
 	VADDPS Z24, Z23, Z23
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial8
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store8
+	JEQ    fresh10
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -7018,47 +8752,50 @@ none6:
 	VADDPS 128(BX), Z22, Z22
 	VADDPS 192(BX), Z23, Z23
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z20, (BX)
-	VMOVUPS Z21, 64(BX)
-	VMOVUPS Z22, 128(BX)
-	VMOVUPS Z23, 192(BX)
-	JMP     written
+fresh10:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none11
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z24
+	VADDPS  Z24, Z0, Z0
+	VADDPS  Z24, Z4, Z4
+	VADDPS  Z24, Z8, Z8
+	VADDPS  Z24, Z12, Z12
+	VADDPS  Z24, Z16, Z16
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(BX), Z24
+	VADDPS  Z24, Z1, Z1
+	VADDPS  Z24, Z5, Z5
+	VADDPS  Z24, Z9, Z9
+	VADDPS  Z24, Z13, Z13
+	VADDPS  Z24, Z17, Z17
+	VADDPS  Z24, Z21, Z21
+	VMOVUPS 128(BX), Z24
+	VADDPS  Z24, Z2, Z2
+	VADDPS  Z24, Z6, Z6
+	VADDPS  Z24, Z10, Z10
+	VADDPS  Z24, Z14, Z14
+	VADDPS  Z24, Z18, Z18
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 192(BX), Z24
+	VADDPS  Z24, Z3, Z3
+	VADDPS  Z24, Z7, Z7
+	VADDPS  Z24, Z11, Z11
+	VADDPS  Z24, Z15, Z15
+	VADDPS  Z24, Z19, Z19
+	VADDPS  Z24, Z23, Z23
 
-partial:
+none11:
+	JMP done9
+
+partial8:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store9
+	JEQ       fresh12
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -7096,7 +8833,159 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-store9:
+fresh12:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none13
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z20, Z20
+	VMOVUPS   64(BX), Z24
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z21, Z21
+	VMOVUPS   128(BX), Z24
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 192(BX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z23, Z23
+
+none13:
+done9:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none14
+	VXORPS       Z24, Z24, Z24
+	VBROADCASTSS tile_ceiling+0(AX), Z25
+	VCMPPS       $0x16, Z24, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z25, Z0
+	VCMPPS       $0x16, Z24, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z25, Z1
+	VCMPPS       $0x16, Z24, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z25, Z2
+	VCMPPS       $0x16, Z24, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z25, Z3
+	VCMPPS       $0x16, Z24, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z25, Z4
+	VCMPPS       $0x16, Z24, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z25, Z5
+	VCMPPS       $0x16, Z24, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z25, Z6
+	VCMPPS       $0x16, Z24, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z25, Z7
+	VCMPPS       $0x16, Z24, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z25, Z8
+	VCMPPS       $0x16, Z24, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z25, Z9
+	VCMPPS       $0x16, Z24, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z25, Z10
+	VCMPPS       $0x16, Z24, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z25, Z11
+	VCMPPS       $0x16, Z24, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z25, Z12
+	VCMPPS       $0x16, Z24, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z25, Z13
+	VCMPPS       $0x16, Z24, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z25, Z14
+	VCMPPS       $0x16, Z24, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z25, Z15
+	VCMPPS       $0x16, Z24, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z25, Z16
+	VCMPPS       $0x16, Z24, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z25, Z17
+	VCMPPS       $0x16, Z24, Z18, K1
+	VMOVUPS.Z    Z18, K1, Z18
+	VMINPS       Z18, Z25, Z18
+	VCMPPS       $0x16, Z24, Z19, K1
+	VMOVUPS.Z    Z19, K1, Z19
+	VMINPS       Z19, Z25, Z19
+	VCMPPS       $0x16, Z24, Z20, K1
+	VMOVUPS.Z    Z20, K1, Z20
+	VMINPS       Z20, Z25, Z20
+	VCMPPS       $0x16, Z24, Z21, K1
+	VMOVUPS.Z    Z21, K1, Z21
+	VMINPS       Z21, Z25, Z21
+	VCMPPS       $0x16, Z24, Z22, K1
+	VMOVUPS.Z    Z22, K1, Z22
+	VMINPS       Z22, Z25, Z22
+	VCMPPS       $0x16, Z24, Z23, K1
+	VMOVUPS.Z    Z23, K1, Z23
+	VMINPS       Z23, Z25, Z23
+
+none14:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial15
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z20, (BX)
+	VMOVUPS Z21, 64(BX)
+	VMOVUPS Z22, 128(BX)
+	VMOVUPS Z23, 192(BX)
+	JMP     done16
+
+partial15:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -7128,11 +9017,12 @@ store9:
 	VMOVUPS Z22, 128(BX)
 	VMOVUPS Z23, K1, 192(BX)
 
-written:
+done16:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7146,7 +9036,7 @@ written:
 
 // func avx512PairsTile1x8(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsTile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsTile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7165,10 +9055,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -7288,9 +9180,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -7301,26 +9193,38 @@ none4:
 	VADDPS 384(BX), Z6, Z6
 	VADDPS 448(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	VMOVUPS Z4, 256(BX)
-	VMOVUPS Z5, 320(BX)
-	VMOVUPS Z6, 384(BX)
-	VMOVUPS Z7, 448(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS 128(BX), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 192(BX), Z8
+	VADDPS  Z8, Z3, Z3
+	VMOVUPS 256(BX), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 320(BX), Z8
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 384(BX), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 448(BX), Z8
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -7332,7 +9236,78 @@ partial:
 	VMOVUPS.Z 448(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS   64(BX), Z8
+	VADDPS    Z8, Z1, Z1
+	VMOVUPS   128(BX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS   192(BX), Z8
+	VADDPS    Z8, Z3, Z3
+	VMOVUPS   256(BX), Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   320(BX), Z8
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS   384(BX), Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 448(BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, 256(BX)
+	VMOVUPS Z5, 320(BX)
+	VMOVUPS Z6, 384(BX)
+	VMOVUPS Z7, 448(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -7343,11 +9318,12 @@ store7:
 	VMOVUPS Z6, 384(BX)
 	VMOVUPS Z7, K1, 448(BX)
 
-written:
+done14:
 	IMUL3Q   $+2, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+512, DX
-	DECQ     40(SP)
+	ADDQ     $+512, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8218,7 +10194,7 @@ none3:
 
 // func avx512PairsStandInTile1x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8237,10 +10213,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8304,38 +10282,73 @@ none4:
 	VXORPS Z1, Z1, Z1
 	VADDPS Z1, Z0, Z0
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z1
+	VADDPS  Z1, Z0, Z0
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS tile_ceiling+0(AX), Z2
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z2, Z0
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8349,7 +10362,7 @@ written:
 
 // func avx512PairsStandInTile1x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8368,10 +10381,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8460,42 +10475,84 @@ none4:
 	VADDPS Z2, Z0, Z0
 	VADDPS Z2, Z1, Z1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS 64(BX), Z2
+	VADDPS  Z2, Z1, Z1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSS tile_ceiling+0(AX), Z3
+	VCMPPS       $0x16, Z2, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z3, Z1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8509,7 +10566,7 @@ written:
 
 // func avx512PairsStandInTile1x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile1x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile1x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8528,10 +10585,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8645,46 +10704,95 @@ none4:
 	VADDPS Z3, Z1, Z1
 	VADDPS Z3, Z2, Z2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z3
+	VADDPS  Z3, Z0, Z0
+	VMOVUPS 64(BX), Z3
+	VADDPS  Z3, Z1, Z1
+	VMOVUPS 128(BX), Z3
+	VADDPS  Z3, Z2, Z2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
 	VMOVUPS.Z 128(BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z3
+	VADDPS    Z3, Z0, Z0
+	VMOVUPS   64(BX), Z3
+	VADDPS    Z3, Z1, Z1
+	VMOVUPS.Z 128(BX), K1, Z3
+	VADDPS    Z3, Z2, Z2
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS tile_ceiling+0(AX), Z4
+	VCMPPS       $0x16, Z3, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z4, Z0
+	VCMPPS       $0x16, Z3, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $0x16, Z3, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z4, Z2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8698,7 +10806,7 @@ written:
 
 // func avx512PairsStandInTile1x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile1x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile1x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8717,10 +10825,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -8859,31 +10969,39 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 	VADDPS 192(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS 128(BX), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 192(BX), Z4
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -8891,18 +11009,66 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS   64(BX), Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVUPS   128(BX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	VMOVUPS Z3, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8916,7 +11082,7 @@ written:
 
 // func avx512PairsStandInTile2x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8935,10 +11101,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9030,29 +11198,33 @@ none4:
 	VADDPS Z2, Z0, Z0
 	VADDPS Z2, Z1, Z1
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z2
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z2, Z1, Z1
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -9060,17 +11232,53 @@ partial:
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z1
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSS tile_ceiling+0(AX), Z3
+	VCMPPS       $0x16, Z2, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z3, Z1
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z1, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9084,7 +11292,7 @@ written:
 
 // func avx512PairsStandInTile2x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9103,10 +11311,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9245,9 +11455,9 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -9255,23 +11465,28 @@ none4:
 	VADDPS (BX), Z2, Z2
 	VADDPS 64(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 64(BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z4
@@ -9281,7 +11496,53 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -9289,11 +11550,12 @@ store7:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z3, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9307,7 +11569,7 @@ written:
 
 // func avx512PairsStandInTile2x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile2x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile2x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9326,10 +11588,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9515,9 +11779,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -9527,25 +11791,31 @@ none4:
 	VADDPS 64(BX), Z4, Z4
 	VADDPS 128(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 64(BX), Z6
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 128(BX), Z6
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -9557,7 +11827,64 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z3, Z3
+	VMOVUPS   64(BX), Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 128(BX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -9567,11 +11894,12 @@ store7:
 	VMOVUPS Z4, 64(BX)
 	VMOVUPS Z5, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9585,7 +11913,7 @@ written:
 
 // func avx512PairsStandInTile2x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile2x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile2x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9604,10 +11932,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -9840,9 +12170,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -9854,27 +12184,34 @@ none4:
 	VADDPS 128(BX), Z6, Z6
 	VADDPS 192(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 128(BX), Z8
+	VADDPS  Z8, Z2, Z2
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 192(BX), Z8
+	VADDPS  Z8, Z3, Z3
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -9888,7 +12225,75 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   64(BX), Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS   128(BX), Z8
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 192(BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -9900,11 +12305,12 @@ store7:
 	VMOVUPS Z6, 128(BX)
 	VMOVUPS Z7, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9918,7 +12324,7 @@ written:
 
 // func avx512PairsStandInTile3x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9937,10 +12343,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10059,9 +12467,9 @@ none4:
 	VADDPS Z3, Z1, Z1
 	VADDPS Z3, Z2, Z2
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -10069,23 +12477,26 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z3
+	VADDPS  Z3, Z0, Z0
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z3, Z2, Z2
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -10096,7 +12507,48 @@ partial:
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z3
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z3, Z2, Z2
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS tile_ceiling+0(AX), Z4
+	VCMPPS       $0x16, Z3, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z4, Z0
+	VCMPPS       $0x16, Z3, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $0x16, Z3, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z4, Z2
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -10104,11 +12556,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z2, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10122,7 +12575,7 @@ written:
 
 // func avx512PairsStandInTile3x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10141,10 +12594,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10332,9 +12787,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -10345,26 +12800,30 @@ none4:
 	VADDPS (BX), Z4, Z4
 	VADDPS 64(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 64(BX), Z6
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z6
@@ -10378,7 +12837,64 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -10389,11 +12905,12 @@ store7:
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10407,7 +12924,7 @@ written:
 
 // func avx512PairsStandInTile3x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile3x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile3x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10426,10 +12943,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -10686,9 +13205,9 @@ none4:
 	VADDPS Z9, Z7, Z7
 	VADDPS Z9, Z8, Z8
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -10702,29 +13221,34 @@ none4:
 	VADDPS 64(BX), Z7, Z7
 	VADDPS 128(BX), Z8, Z8
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z9
+	VADDPS  Z9, Z0, Z0
+	VADDPS  Z9, Z3, Z3
+	VADDPS  Z9, Z6, Z6
+	VMOVUPS 64(BX), Z9
+	VADDPS  Z9, Z1, Z1
+	VADDPS  Z9, Z4, Z4
+	VADDPS  Z9, Z7, Z7
+	VMOVUPS 128(BX), Z9
+	VADDPS  Z9, Z2, Z2
+	VADDPS  Z9, Z5, Z5
+	VADDPS  Z9, Z8, Z8
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -10741,7 +13265,80 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z9
 	VADDPS    Z9, Z8, Z8
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z9
+	VADDPS    Z9, Z0, Z0
+	VADDPS    Z9, Z3, Z3
+	VADDPS    Z9, Z6, Z6
+	VMOVUPS   64(BX), Z9
+	VADDPS    Z9, Z1, Z1
+	VADDPS    Z9, Z4, Z4
+	VADDPS    Z9, Z7, Z7
+	VMOVUPS.Z 128(BX), K1, Z9
+	VADDPS    Z9, Z2, Z2
+	VADDPS    Z9, Z5, Z5
+	VADDPS    Z9, Z8, Z8
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z9, Z9, Z9
+	VBROADCASTSS tile_ceiling+0(AX), Z10
+	VCMPPS       $0x16, Z9, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z10, Z0
+	VCMPPS       $0x16, Z9, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z10, Z1
+	VCMPPS       $0x16, Z9, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z10, Z2
+	VCMPPS       $0x16, Z9, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z10, Z3
+	VCMPPS       $0x16, Z9, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z10, Z4
+	VCMPPS       $0x16, Z9, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z10, Z5
+	VCMPPS       $0x16, Z9, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z10, Z6
+	VCMPPS       $0x16, Z9, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z10, Z7
+	VCMPPS       $0x16, Z9, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z10, Z8
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10755,11 +13352,12 @@ store7:
 	VMOVUPS Z7, 64(BX)
 	VMOVUPS Z8, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10773,7 +13371,7 @@ written:
 
 // func avx512PairsStandInTile3x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile3x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile3x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10792,10 +13390,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11121,9 +13721,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -11140,32 +13740,38 @@ none4:
 	VADDPS 128(BX), Z10, Z10
 	VADDPS 192(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z8, Z8
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z9, Z9
+	VMOVUPS 128(BX), Z12
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 192(BX), Z12
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -11185,7 +13791,96 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS   64(BX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z9, Z9
+	VMOVUPS   128(BX), Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11202,11 +13897,12 @@ store7:
 	VMOVUPS Z10, 128(BX)
 	VMOVUPS Z11, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11220,7 +13916,7 @@ written:
 
 // func avx512PairsStandInTile4x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11239,10 +13935,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11393,9 +14091,9 @@ none4:
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -11405,25 +14103,27 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z4, Z3, Z3
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -11437,7 +14137,54 @@ partial:
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VADDPS    Z4, Z3, Z3
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSS tile_ceiling+0(AX), Z5
+	VCMPPS       $0x16, Z4, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $0x16, Z4, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $0x16, Z4, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x16, Z4, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z5, Z3
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -11447,11 +14194,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z3, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11465,7 +14213,7 @@ written:
 
 // func avx512PairsStandInTile4x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11484,10 +14232,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -11729,9 +14479,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -11745,29 +14495,32 @@ none4:
 	VADDPS (BX), Z6, Z6
 	VADDPS 64(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z2, Z2
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VADDPS  Z8, Z3, Z3
+	VADDPS  Z8, Z5, Z5
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z8
@@ -11785,7 +14538,75 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -11799,11 +14620,12 @@ store7:
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11817,7 +14639,7 @@ written:
 
 // func avx512PairsStandInTile4x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile4x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile4x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11836,10 +14658,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -12172,9 +14996,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -12192,33 +15016,37 @@ none4:
 	VADDPS 64(BX), Z10, Z10
 	VADDPS 128(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z9, Z9
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 128(BX), Z12
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -12240,7 +15068,96 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z9, Z9
+	VMOVUPS   64(BX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 128(BX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12258,11 +15175,12 @@ store7:
 	VMOVUPS Z10, 64(BX)
 	VMOVUPS Z11, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -12276,7 +15194,7 @@ written:
 
 // func avx512PairsStandInTile4x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile4x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile4x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -12295,10 +15213,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -12722,9 +15642,9 @@ none4:
 	VADDPS Z16, Z14, Z14
 	VADDPS Z16, Z15, Z15
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -12746,37 +15666,42 @@ none4:
 	VADDPS 128(BX), Z14, Z14
 	VADDPS 192(BX), Z15, Z15
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z16
+	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z4, Z4
+	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(BX), Z16
+	VADDPS  Z16, Z1, Z1
+	VADDPS  Z16, Z5, Z5
+	VADDPS  Z16, Z9, Z9
+	VADDPS  Z16, Z13, Z13
+	VMOVUPS 128(BX), Z16
+	VADDPS  Z16, Z2, Z2
+	VADDPS  Z16, Z6, Z6
+	VADDPS  Z16, Z10, Z10
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 192(BX), Z16
+	VADDPS  Z16, Z3, Z3
+	VADDPS  Z16, Z7, Z7
+	VADDPS  Z16, Z11, Z11
+	VADDPS  Z16, Z15, Z15
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -12802,7 +15727,117 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS   64(BX), Z16
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z13, Z13
+	VMOVUPS   128(BX), Z16
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 192(BX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z15, Z15
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z16, Z16, Z16
+	VBROADCASTSS tile_ceiling+0(AX), Z17
+	VCMPPS       $0x16, Z16, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z17, Z0
+	VCMPPS       $0x16, Z16, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z17, Z1
+	VCMPPS       $0x16, Z16, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z17, Z2
+	VCMPPS       $0x16, Z16, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z17, Z3
+	VCMPPS       $0x16, Z16, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z17, Z4
+	VCMPPS       $0x16, Z16, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z17, Z5
+	VCMPPS       $0x16, Z16, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z17, Z6
+	VCMPPS       $0x16, Z16, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z17, Z7
+	VCMPPS       $0x16, Z16, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z17, Z8
+	VCMPPS       $0x16, Z16, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z17, Z9
+	VCMPPS       $0x16, Z16, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z17, Z10
+	VCMPPS       $0x16, Z16, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z17, Z11
+	VCMPPS       $0x16, Z16, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z17, Z12
+	VCMPPS       $0x16, Z16, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z17, Z13
+	VCMPPS       $0x16, Z16, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z17, Z14
+	VCMPPS       $0x16, Z16, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z17, Z15
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12824,11 +15859,12 @@ store7:
 	VMOVUPS Z14, 128(BX)
 	VMOVUPS Z15, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -12842,7 +15878,7 @@ written:
 
 // func avx512PairsStandInTile5x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -12861,10 +15897,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -13042,9 +16080,9 @@ none4:
 	VADDPS Z5, Z3, Z3
 	VADDPS Z5, Z4, Z4
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -13056,27 +16094,28 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z4, Z4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z5
+	VADDPS  Z5, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z5, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	VADDPS  Z5, Z4, Z4
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -13093,7 +16132,60 @@ partial:
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z4, Z4
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VADDPS    Z5, Z2, Z2
+	VADDPS    Z5, Z3, Z3
+	VADDPS    Z5, Z4, Z4
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS tile_ceiling+0(AX), Z6
+	VCMPPS       $0x16, Z5, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z6, Z0
+	VCMPPS       $0x16, Z5, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z6, Z1
+	VCMPPS       $0x16, Z5, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z6, Z2
+	VCMPPS       $0x16, Z5, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z6, Z3
+	VCMPPS       $0x16, Z5, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z6, Z4
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -13105,11 +16197,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z4, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -13123,7 +16216,7 @@ written:
 
 // func avx512PairsStandInTile5x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -13142,10 +16235,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -13436,9 +16531,9 @@ none4:
 	VADDPS Z10, Z8, Z8
 	VADDPS Z10, Z9, Z9
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -13455,32 +16550,34 @@ none4:
 	VADDPS (BX), Z8, Z8
 	VADDPS 64(BX), Z9, Z9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z10
+	VADDPS  Z10, Z0, Z0
+	VADDPS  Z10, Z2, Z2
+	VADDPS  Z10, Z4, Z4
+	VADDPS  Z10, Z6, Z6
+	VADDPS  Z10, Z8, Z8
+	VMOVUPS 64(BX), Z10
+	VADDPS  Z10, Z1, Z1
+	VADDPS  Z10, Z3, Z3
+	VADDPS  Z10, Z5, Z5
+	VADDPS  Z10, Z7, Z7
+	VADDPS  Z10, Z9, Z9
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z10
@@ -13502,7 +16599,86 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z10
 	VADDPS    Z10, Z9, Z9
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z10
+	VADDPS    Z10, Z0, Z0
+	VADDPS    Z10, Z2, Z2
+	VADDPS    Z10, Z4, Z4
+	VADDPS    Z10, Z6, Z6
+	VADDPS    Z10, Z8, Z8
+	VMOVUPS.Z 64(BX), K1, Z10
+	VADDPS    Z10, Z1, Z1
+	VADDPS    Z10, Z3, Z3
+	VADDPS    Z10, Z5, Z5
+	VADDPS    Z10, Z7, Z7
+	VADDPS    Z10, Z9, Z9
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z10, Z10, Z10
+	VBROADCASTSS tile_ceiling+0(AX), Z11
+	VCMPPS       $0x16, Z10, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z11, Z0
+	VCMPPS       $0x16, Z10, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z11, Z1
+	VCMPPS       $0x16, Z10, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z11, Z2
+	VCMPPS       $0x16, Z10, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z11, Z3
+	VCMPPS       $0x16, Z10, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z11, Z4
+	VCMPPS       $0x16, Z10, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z11, Z5
+	VCMPPS       $0x16, Z10, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z11, Z6
+	VCMPPS       $0x16, Z10, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z11, Z7
+	VCMPPS       $0x16, Z10, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z11, Z8
+	VCMPPS       $0x16, Z10, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z11, Z9
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -13519,11 +16695,12 @@ store7:
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -13537,7 +16714,7 @@ written:
 
 // func avx512PairsStandInTile5x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile5x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile5x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -13556,10 +16733,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -13963,9 +17142,9 @@ none4:
 	VADDPS Z15, Z13, Z13
 	VADDPS Z15, Z14, Z14
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -13987,37 +17166,40 @@ none4:
 	VADDPS 64(BX), Z13, Z13
 	VADDPS 128(BX), Z14, Z14
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z15
+	VADDPS  Z15, Z0, Z0
+	VADDPS  Z15, Z3, Z3
+	VADDPS  Z15, Z6, Z6
+	VADDPS  Z15, Z9, Z9
+	VADDPS  Z15, Z12, Z12
+	VMOVUPS 64(BX), Z15
+	VADDPS  Z15, Z1, Z1
+	VADDPS  Z15, Z4, Z4
+	VADDPS  Z15, Z7, Z7
+	VADDPS  Z15, Z10, Z10
+	VADDPS  Z15, Z13, Z13
+	VMOVUPS 128(BX), Z15
+	VADDPS  Z15, Z2, Z2
+	VADDPS  Z15, Z5, Z5
+	VADDPS  Z15, Z8, Z8
+	VADDPS  Z15, Z11, Z11
+	VADDPS  Z15, Z14, Z14
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -14044,7 +17226,112 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z15
 	VADDPS    Z15, Z14, Z14
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z15
+	VADDPS    Z15, Z0, Z0
+	VADDPS    Z15, Z3, Z3
+	VADDPS    Z15, Z6, Z6
+	VADDPS    Z15, Z9, Z9
+	VADDPS    Z15, Z12, Z12
+	VMOVUPS   64(BX), Z15
+	VADDPS    Z15, Z1, Z1
+	VADDPS    Z15, Z4, Z4
+	VADDPS    Z15, Z7, Z7
+	VADDPS    Z15, Z10, Z10
+	VADDPS    Z15, Z13, Z13
+	VMOVUPS.Z 128(BX), K1, Z15
+	VADDPS    Z15, Z2, Z2
+	VADDPS    Z15, Z5, Z5
+	VADDPS    Z15, Z8, Z8
+	VADDPS    Z15, Z11, Z11
+	VADDPS    Z15, Z14, Z14
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z15, Z15, Z15
+	VBROADCASTSS tile_ceiling+0(AX), Z16
+	VCMPPS       $0x16, Z15, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z16, Z0
+	VCMPPS       $0x16, Z15, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z16, Z1
+	VCMPPS       $0x16, Z15, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z16, Z2
+	VCMPPS       $0x16, Z15, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z16, Z3
+	VCMPPS       $0x16, Z15, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z16, Z4
+	VCMPPS       $0x16, Z15, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z16, Z5
+	VCMPPS       $0x16, Z15, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z16, Z6
+	VCMPPS       $0x16, Z15, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z16, Z7
+	VCMPPS       $0x16, Z15, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z16, Z8
+	VCMPPS       $0x16, Z15, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z16, Z9
+	VCMPPS       $0x16, Z15, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z16, Z10
+	VCMPPS       $0x16, Z15, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z16, Z11
+	VCMPPS       $0x16, Z15, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z16, Z12
+	VCMPPS       $0x16, Z15, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z16, Z13
+	VCMPPS       $0x16, Z15, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z16, Z14
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14066,11 +17353,12 @@ store7:
 	VMOVUPS Z13, 64(BX)
 	VMOVUPS Z14, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -14084,7 +17372,7 @@ written:
 
 // func avx512PairsStandInTile5x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile5x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile5x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -14103,10 +17391,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -14623,9 +17913,9 @@ none4:
 	VADDPS Z20, Z18, Z18
 	VADDPS Z20, Z19, Z19
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -14652,42 +17942,46 @@ none4:
 	VADDPS 128(BX), Z18, Z18
 	VADDPS 192(BX), Z19, Z19
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z20
+	VADDPS  Z20, Z0, Z0
+	VADDPS  Z20, Z4, Z4
+	VADDPS  Z20, Z8, Z8
+	VADDPS  Z20, Z12, Z12
+	VADDPS  Z20, Z16, Z16
+	VMOVUPS 64(BX), Z20
+	VADDPS  Z20, Z1, Z1
+	VADDPS  Z20, Z5, Z5
+	VADDPS  Z20, Z9, Z9
+	VADDPS  Z20, Z13, Z13
+	VADDPS  Z20, Z17, Z17
+	VMOVUPS 128(BX), Z20
+	VADDPS  Z20, Z2, Z2
+	VADDPS  Z20, Z6, Z6
+	VADDPS  Z20, Z10, Z10
+	VADDPS  Z20, Z14, Z14
+	VADDPS  Z20, Z18, Z18
+	VMOVUPS 192(BX), Z20
+	VADDPS  Z20, Z3, Z3
+	VADDPS  Z20, Z7, Z7
+	VADDPS  Z20, Z11, Z11
+	VADDPS  Z20, Z15, Z15
+	VADDPS  Z20, Z19, Z19
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -14719,7 +18013,138 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z20
 	VADDPS    Z20, Z19, Z19
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z16, Z16
+	VMOVUPS   64(BX), Z20
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z17, Z17
+	VMOVUPS   128(BX), Z20
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z18, Z18
+	VMOVUPS.Z 192(BX), K1, Z20
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z19, Z19
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z20, Z20, Z20
+	VBROADCASTSS tile_ceiling+0(AX), Z21
+	VCMPPS       $0x16, Z20, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z21, Z0
+	VCMPPS       $0x16, Z20, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z21, Z1
+	VCMPPS       $0x16, Z20, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z21, Z2
+	VCMPPS       $0x16, Z20, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z21, Z3
+	VCMPPS       $0x16, Z20, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z21, Z4
+	VCMPPS       $0x16, Z20, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z21, Z5
+	VCMPPS       $0x16, Z20, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z21, Z6
+	VCMPPS       $0x16, Z20, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z21, Z7
+	VCMPPS       $0x16, Z20, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z21, Z8
+	VCMPPS       $0x16, Z20, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z21, Z9
+	VCMPPS       $0x16, Z20, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z21, Z10
+	VCMPPS       $0x16, Z20, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z21, Z11
+	VCMPPS       $0x16, Z20, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z21, Z12
+	VCMPPS       $0x16, Z20, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z21, Z13
+	VCMPPS       $0x16, Z20, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z21, Z14
+	VCMPPS       $0x16, Z20, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z21, Z15
+	VCMPPS       $0x16, Z20, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z21, Z16
+	VCMPPS       $0x16, Z20, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z21, Z17
+	VCMPPS       $0x16, Z20, Z18, K1
+	VMOVUPS.Z    Z18, K1, Z18
+	VMINPS       Z18, Z21, Z18
+	VCMPPS       $0x16, Z20, Z19, K1
+	VMOVUPS.Z    Z19, K1, Z19
+	VMINPS       Z19, Z21, Z19
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14746,11 +18171,12 @@ store7:
 	VMOVUPS Z18, 128(BX)
 	VMOVUPS Z19, K1, 192(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -14764,7 +18190,7 @@ written:
 
 // func avx512PairsStandInTile6x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -14783,10 +18209,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -14991,9 +18419,9 @@ none4:
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -15007,29 +18435,29 @@ none4:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z5, (BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z6
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z6, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z6, Z5, Z5
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -15049,7 +18477,66 @@ partial:
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VADDPS    Z6, Z5, Z5
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS tile_ceiling+0(AX), Z7
+	VCMPPS       $0x16, Z6, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x16, Z6, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z7, Z1
+	VCMPPS       $0x16, Z6, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x16, Z6, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x16, Z6, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x16, Z6, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z7, Z5
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z5, (BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -15063,11 +18550,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z5, K1, (BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -15081,7 +18569,7 @@ written:
 
 // func avx512PairsStandInTile6x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -15100,10 +18588,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -15443,9 +18933,9 @@ none4:
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -15465,35 +18955,36 @@ none4:
 	VADDPS (BX), Z10, Z10
 	VADDPS 64(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z10, (BX)
-	VMOVUPS Z11, 64(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z2, Z2
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VADDPS  Z12, Z3, Z3
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z7, Z7
+	VADDPS  Z12, Z9, Z9
+	VADDPS  Z12, Z11, Z11
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z12
@@ -15519,7 +19010,97 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(BX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z11, Z11
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS tile_ceiling+0(AX), Z13
+	VCMPPS       $0x16, Z12, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z13, Z0
+	VCMPPS       $0x16, Z12, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z13, Z1
+	VCMPPS       $0x16, Z12, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z13, Z2
+	VCMPPS       $0x16, Z12, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z13, Z3
+	VCMPPS       $0x16, Z12, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z13, Z4
+	VCMPPS       $0x16, Z12, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z13, Z5
+	VCMPPS       $0x16, Z12, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z13, Z6
+	VCMPPS       $0x16, Z12, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z13, Z7
+	VCMPPS       $0x16, Z12, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z13, Z8
+	VCMPPS       $0x16, Z12, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z13, Z9
+	VCMPPS       $0x16, Z12, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z13, Z10
+	VCMPPS       $0x16, Z12, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z13, Z11
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z10, (BX)
+	VMOVUPS Z11, 64(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -15539,11 +19120,12 @@ store7:
 	VMOVUPS Z10, (BX)
 	VMOVUPS Z11, K1, 64(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -15557,7 +19139,7 @@ written:
 
 // func avx512PairsStandInTile6x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile6x3(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile6x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -15576,10 +19158,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -16054,9 +19638,9 @@ none4:
 	VADDPS Z18, Z16, Z16
 	VADDPS Z18, Z17, Z17
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -16082,41 +19666,43 @@ none4:
 	VADDPS 64(BX), Z16, Z16
 	VADDPS 128(BX), Z17, Z17
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z15, (BX)
-	VMOVUPS Z16, 64(BX)
-	VMOVUPS Z17, 128(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z18
+	VADDPS  Z18, Z0, Z0
+	VADDPS  Z18, Z3, Z3
+	VADDPS  Z18, Z6, Z6
+	VADDPS  Z18, Z9, Z9
+	VADDPS  Z18, Z12, Z12
+	VADDPS  Z18, Z15, Z15
+	VMOVUPS 64(BX), Z18
+	VADDPS  Z18, Z1, Z1
+	VADDPS  Z18, Z4, Z4
+	VADDPS  Z18, Z7, Z7
+	VADDPS  Z18, Z10, Z10
+	VADDPS  Z18, Z13, Z13
+	VADDPS  Z18, Z16, Z16
+	VMOVUPS 128(BX), Z18
+	VADDPS  Z18, Z2, Z2
+	VADDPS  Z18, Z5, Z5
+	VADDPS  Z18, Z8, Z8
+	VADDPS  Z18, Z11, Z11
+	VADDPS  Z18, Z14, Z14
+	VADDPS  Z18, Z17, Z17
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -16148,7 +19734,128 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z18
+	VADDPS    Z18, Z0, Z0
+	VADDPS    Z18, Z3, Z3
+	VADDPS    Z18, Z6, Z6
+	VADDPS    Z18, Z9, Z9
+	VADDPS    Z18, Z12, Z12
+	VADDPS    Z18, Z15, Z15
+	VMOVUPS   64(BX), Z18
+	VADDPS    Z18, Z1, Z1
+	VADDPS    Z18, Z4, Z4
+	VADDPS    Z18, Z7, Z7
+	VADDPS    Z18, Z10, Z10
+	VADDPS    Z18, Z13, Z13
+	VADDPS    Z18, Z16, Z16
+	VMOVUPS.Z 128(BX), K1, Z18
+	VADDPS    Z18, Z2, Z2
+	VADDPS    Z18, Z5, Z5
+	VADDPS    Z18, Z8, Z8
+	VADDPS    Z18, Z11, Z11
+	VADDPS    Z18, Z14, Z14
+	VADDPS    Z18, Z17, Z17
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z18, Z18, Z18
+	VBROADCASTSS tile_ceiling+0(AX), Z19
+	VCMPPS       $0x16, Z18, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z19, Z0
+	VCMPPS       $0x16, Z18, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z19, Z1
+	VCMPPS       $0x16, Z18, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z19, Z2
+	VCMPPS       $0x16, Z18, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z19, Z3
+	VCMPPS       $0x16, Z18, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z19, Z4
+	VCMPPS       $0x16, Z18, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z19, Z5
+	VCMPPS       $0x16, Z18, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z19, Z6
+	VCMPPS       $0x16, Z18, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z19, Z7
+	VCMPPS       $0x16, Z18, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z19, Z8
+	VCMPPS       $0x16, Z18, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z19, Z9
+	VCMPPS       $0x16, Z18, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z19, Z10
+	VCMPPS       $0x16, Z18, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z19, Z11
+	VCMPPS       $0x16, Z18, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z19, Z12
+	VCMPPS       $0x16, Z18, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z19, Z13
+	VCMPPS       $0x16, Z18, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z19, Z14
+	VCMPPS       $0x16, Z18, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z19, Z15
+	VCMPPS       $0x16, Z18, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z19, Z16
+	VCMPPS       $0x16, Z18, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z19, Z17
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z15, (BX)
+	VMOVUPS Z16, 64(BX)
+	VMOVUPS Z17, 128(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16174,11 +19881,12 @@ store7:
 	VMOVUPS Z16, 64(BX)
 	VMOVUPS Z17, K1, 128(BX)
 
-written:
+done14:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -16192,7 +19900,7 @@ written:
 
 // func avx512PairsStandInTile6x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile6x4(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile6x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -16211,10 +19919,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -17158,9 +20868,9 @@ none6:
 	VADDPS Z24, Z22, Z22
 	VADDPS Z24, Z23, Z23
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial8
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store8
+	JEQ    fresh10
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -17192,47 +20902,50 @@ none6:
 	VADDPS 128(BX), Z22, Z22
 	VADDPS 192(BX), Z23, Z23
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z20, (BX)
-	VMOVUPS Z21, 64(BX)
-	VMOVUPS Z22, 128(BX)
-	VMOVUPS Z23, 192(BX)
-	JMP     written
+fresh10:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none11
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z24
+	VADDPS  Z24, Z0, Z0
+	VADDPS  Z24, Z4, Z4
+	VADDPS  Z24, Z8, Z8
+	VADDPS  Z24, Z12, Z12
+	VADDPS  Z24, Z16, Z16
+	VADDPS  Z24, Z20, Z20
+	VMOVUPS 64(BX), Z24
+	VADDPS  Z24, Z1, Z1
+	VADDPS  Z24, Z5, Z5
+	VADDPS  Z24, Z9, Z9
+	VADDPS  Z24, Z13, Z13
+	VADDPS  Z24, Z17, Z17
+	VADDPS  Z24, Z21, Z21
+	VMOVUPS 128(BX), Z24
+	VADDPS  Z24, Z2, Z2
+	VADDPS  Z24, Z6, Z6
+	VADDPS  Z24, Z10, Z10
+	VADDPS  Z24, Z14, Z14
+	VADDPS  Z24, Z18, Z18
+	VADDPS  Z24, Z22, Z22
+	VMOVUPS 192(BX), Z24
+	VADDPS  Z24, Z3, Z3
+	VADDPS  Z24, Z7, Z7
+	VADDPS  Z24, Z11, Z11
+	VADDPS  Z24, Z15, Z15
+	VADDPS  Z24, Z19, Z19
+	VADDPS  Z24, Z23, Z23
 
-partial:
+none11:
+	JMP done9
+
+partial8:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store9
+	JEQ       fresh12
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -17270,7 +20983,159 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-store9:
+fresh12:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none13
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z20, Z20
+	VMOVUPS   64(BX), Z24
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z21, Z21
+	VMOVUPS   128(BX), Z24
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 192(BX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z23, Z23
+
+none13:
+done9:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none14
+	VXORPS       Z24, Z24, Z24
+	VBROADCASTSS tile_ceiling+0(AX), Z25
+	VCMPPS       $0x16, Z24, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z25, Z0
+	VCMPPS       $0x16, Z24, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z25, Z1
+	VCMPPS       $0x16, Z24, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z25, Z2
+	VCMPPS       $0x16, Z24, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z25, Z3
+	VCMPPS       $0x16, Z24, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z25, Z4
+	VCMPPS       $0x16, Z24, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z25, Z5
+	VCMPPS       $0x16, Z24, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z25, Z6
+	VCMPPS       $0x16, Z24, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z25, Z7
+	VCMPPS       $0x16, Z24, Z8, K1
+	VMOVUPS.Z    Z8, K1, Z8
+	VMINPS       Z8, Z25, Z8
+	VCMPPS       $0x16, Z24, Z9, K1
+	VMOVUPS.Z    Z9, K1, Z9
+	VMINPS       Z9, Z25, Z9
+	VCMPPS       $0x16, Z24, Z10, K1
+	VMOVUPS.Z    Z10, K1, Z10
+	VMINPS       Z10, Z25, Z10
+	VCMPPS       $0x16, Z24, Z11, K1
+	VMOVUPS.Z    Z11, K1, Z11
+	VMINPS       Z11, Z25, Z11
+	VCMPPS       $0x16, Z24, Z12, K1
+	VMOVUPS.Z    Z12, K1, Z12
+	VMINPS       Z12, Z25, Z12
+	VCMPPS       $0x16, Z24, Z13, K1
+	VMOVUPS.Z    Z13, K1, Z13
+	VMINPS       Z13, Z25, Z13
+	VCMPPS       $0x16, Z24, Z14, K1
+	VMOVUPS.Z    Z14, K1, Z14
+	VMINPS       Z14, Z25, Z14
+	VCMPPS       $0x16, Z24, Z15, K1
+	VMOVUPS.Z    Z15, K1, Z15
+	VMINPS       Z15, Z25, Z15
+	VCMPPS       $0x16, Z24, Z16, K1
+	VMOVUPS.Z    Z16, K1, Z16
+	VMINPS       Z16, Z25, Z16
+	VCMPPS       $0x16, Z24, Z17, K1
+	VMOVUPS.Z    Z17, K1, Z17
+	VMINPS       Z17, Z25, Z17
+	VCMPPS       $0x16, Z24, Z18, K1
+	VMOVUPS.Z    Z18, K1, Z18
+	VMINPS       Z18, Z25, Z18
+	VCMPPS       $0x16, Z24, Z19, K1
+	VMOVUPS.Z    Z19, K1, Z19
+	VMINPS       Z19, Z25, Z19
+	VCMPPS       $0x16, Z24, Z20, K1
+	VMOVUPS.Z    Z20, K1, Z20
+	VMINPS       Z20, Z25, Z20
+	VCMPPS       $0x16, Z24, Z21, K1
+	VMOVUPS.Z    Z21, K1, Z21
+	VMINPS       Z21, Z25, Z21
+	VCMPPS       $0x16, Z24, Z22, K1
+	VMOVUPS.Z    Z22, K1, Z22
+	VMINPS       Z22, Z25, Z22
+	VCMPPS       $0x16, Z24, Z23, K1
+	VMOVUPS.Z    Z23, K1, Z23
+	VMINPS       Z23, Z25, Z23
+
+none14:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial15
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z20, (BX)
+	VMOVUPS Z21, 64(BX)
+	VMOVUPS Z22, 128(BX)
+	VMOVUPS Z23, 192(BX)
+	JMP     done16
+
+partial15:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17302,11 +21167,12 @@ store9:
 	VMOVUPS Z22, 128(BX)
 	VMOVUPS Z23, K1, 192(BX)
 
-written:
+done16:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -17320,7 +21186,7 @@ written:
 
 // func avx512PairsStandInTile1x8(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512PairsStandInTile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx512PairsStandInTile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -17339,10 +21205,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -17582,9 +21450,9 @@ none4:
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
 	CMPQ   tile_tail+0(AX), $+0
-	JNE    partial
+	JNE    partial6
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    fresh8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -17595,26 +21463,38 @@ none4:
 	VADDPS 384(BX), Z6, Z6
 	VADDPS 448(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	VMOVUPS Z4, 256(BX)
-	VMOVUPS Z5, 320(BX)
-	VMOVUPS Z6, 384(BX)
-	VMOVUPS Z7, 448(BX)
-	JMP     written
+fresh8:
+	CMPQ    tile_bias+0(AX), $+0
+	JEQ     none9
+	MOVQ    40(SP), BX
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS 128(BX), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS 192(BX), Z8
+	VADDPS  Z8, Z3, Z3
+	VMOVUPS 256(BX), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS 320(BX), Z8
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 384(BX), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 448(BX), Z8
+	VADDPS  Z8, Z7, Z7
 
-partial:
+none9:
+	JMP done7
+
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh10
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -17626,7 +21506,78 @@ partial:
 	VMOVUPS.Z 448(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh10:
+	CMPQ      tile_bias+0(AX), $+0
+	JEQ       none11
+	MOVQ      40(SP), BX
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS   64(BX), Z8
+	VADDPS    Z8, Z1, Z1
+	VMOVUPS   128(BX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS   192(BX), Z8
+	VADDPS    Z8, Z3, Z3
+	VMOVUPS   256(BX), Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   320(BX), Z8
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS   384(BX), Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 448(BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+
+none11:
+done7:
+	CMPQ         tile_ceiling+0(AX), $+0
+	JEQ          none12
+	VXORPS       Z8, Z8, Z8
+	VBROADCASTSS tile_ceiling+0(AX), Z9
+	VCMPPS       $0x16, Z8, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VMINPS       Z0, Z9, Z0
+	VCMPPS       $0x16, Z8, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VMINPS       Z1, Z9, Z1
+	VCMPPS       $0x16, Z8, Z2, K1
+	VMOVUPS.Z    Z2, K1, Z2
+	VMINPS       Z2, Z9, Z2
+	VCMPPS       $0x16, Z8, Z3, K1
+	VMOVUPS.Z    Z3, K1, Z3
+	VMINPS       Z3, Z9, Z3
+	VCMPPS       $0x16, Z8, Z4, K1
+	VMOVUPS.Z    Z4, K1, Z4
+	VMINPS       Z4, Z9, Z4
+	VCMPPS       $0x16, Z8, Z5, K1
+	VMOVUPS.Z    Z5, K1, Z5
+	VMINPS       Z5, Z9, Z5
+	VCMPPS       $0x16, Z8, Z6, K1
+	VMOVUPS.Z    Z6, K1, Z6
+	VMINPS       Z6, Z9, Z6
+	VCMPPS       $0x16, Z8, Z7, K1
+	VMOVUPS.Z    Z7, K1, Z7
+	VMINPS       Z7, Z9, Z7
+
+none12:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial13
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, 256(BX)
+	VMOVUPS Z5, 320(BX)
+	VMOVUPS Z6, 384(BX)
+	VMOVUPS Z7, 448(BX)
+	JMP     done14
+
+partial13:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17637,11 +21588,12 @@ store7:
 	VMOVUPS Z6, 384(BX)
 	VMOVUPS Z7, K1, 448(BX)
 
-written:
+done14:
 	IMUL3Q   $+2, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+512, DX
-	DECQ     40(SP)
+	ADDQ     $+512, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -18183,7 +22135,7 @@ none3:
 
 // func avx512QuadsTile1x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile1x1(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile1x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -18202,10 +22154,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -18262,38 +22216,50 @@ none4:
 	VXORPS       Z1, Z1, Z1
 	VADDPS       Z1, Z0, Z0
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -18307,7 +22273,7 @@ written:
 
 // func avx512QuadsTile1x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile1x2(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile1x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -18326,10 +22292,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -18400,42 +22368,54 @@ none4:
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -18449,7 +22429,7 @@ written:
 
 // func avx512QuadsTile1x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile1x3(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile1x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -18468,10 +22448,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -18556,46 +22538,58 @@ none4:
 	VADDPS       Z3, Z1, Z1
 	VADDPS       Z3, Z2, Z2
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 	VADDPS       128(BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
 	VMOVUPS.Z 128(BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, K1, 128(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -18609,7 +22603,7 @@ written:
 
 // func avx512QuadsTile1x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile1x4(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile1x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -18628,10 +22622,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -18730,31 +22726,26 @@ none4:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 	VADDPS       128(BX), Z2, Z2
 	VADDPS       192(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -18762,18 +22753,35 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	VMOVUPS Z3, K1, 192(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -18787,7 +22795,7 @@ written:
 
 // func avx512QuadsTile2x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile2x1(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile2x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -18806,10 +22814,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -18885,29 +22895,25 @@ none4:
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Z1, Z1
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -18915,17 +22921,33 @@ partial:
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z1, K1, (BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -18939,7 +22961,7 @@ written:
 
 // func avx512QuadsTile2x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile2x2(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile2x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -18958,10 +22980,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -19062,9 +23086,9 @@ none4:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -19072,23 +23096,17 @@ none4:
 	VADDPS       (BX), Z2, Z2
 	VADDPS       64(BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z4
@@ -19098,7 +23116,24 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -19106,11 +23141,12 @@ store7:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z3, K1, 64(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -19124,7 +23160,7 @@ written:
 
 // func avx512QuadsTile2x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile2x3(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile2x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -19143,10 +23179,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -19272,9 +23310,9 @@ none4:
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -19284,25 +23322,17 @@ none4:
 	VADDPS       64(BX), Z4, Z4
 	VADDPS       128(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -19314,7 +23344,26 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19324,11 +23373,12 @@ store7:
 	VMOVUPS Z4, 64(BX)
 	VMOVUPS Z5, K1, 128(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -19342,7 +23392,7 @@ written:
 
 // func avx512QuadsTile2x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile2x4(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile2x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -19361,10 +23411,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -19515,9 +23567,9 @@ none4:
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -19529,27 +23581,17 @@ none4:
 	VADDPS       128(BX), Z6, Z6
 	VADDPS       192(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -19563,7 +23605,28 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19575,11 +23638,12 @@ store7:
 	VMOVUPS Z6, 128(BX)
 	VMOVUPS Z7, K1, 192(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -19593,7 +23657,7 @@ written:
 
 // func avx512QuadsTile3x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile3x1(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile3x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -19612,10 +23676,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -19709,9 +23775,9 @@ none4:
 	VADDPS       Z3, Z1, Z1
 	VADDPS       Z3, Z2, Z2
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	ADDQ         tile_cRow+0(AX), BX
@@ -19719,23 +23785,17 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Z2, Z2
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -19746,7 +23806,24 @@ partial:
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -19754,11 +23831,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z2, K1, (BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -19772,7 +23850,7 @@ written:
 
 // func avx512QuadsTile3x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile3x2(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile3x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -19791,10 +23869,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -19924,9 +24004,9 @@ none4:
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -19937,26 +24017,17 @@ none4:
 	VADDPS       (BX), Z4, Z4
 	VADDPS       64(BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z6
@@ -19970,7 +24041,27 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -19981,11 +24072,12 @@ store7:
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, K1, 64(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -19999,7 +24091,7 @@ written:
 
 // func avx512QuadsTile3x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile3x3(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile3x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -20018,10 +24110,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -20187,9 +24281,9 @@ none4:
 	VADDPS       Z9, Z7, Z7
 	VADDPS       Z9, Z8, Z8
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -20203,29 +24297,17 @@ none4:
 	VADDPS       64(BX), Z7, Z7
 	VADDPS       128(BX), Z8, Z8
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -20242,7 +24324,30 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z9
 	VADDPS    Z9, Z8, Z8
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20256,11 +24361,12 @@ store7:
 	VMOVUPS Z7, 64(BX)
 	VMOVUPS Z8, K1, 128(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -20274,7 +24380,7 @@ written:
 
 // func avx512QuadsTile3x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile3x4(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile3x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -20293,10 +24399,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -20498,9 +24606,9 @@ none4:
 	VADDPS       Z12, Z10, Z10
 	VADDPS       Z12, Z11, Z11
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -20517,32 +24625,17 @@ none4:
 	VADDPS       128(BX), Z10, Z10
 	VADDPS       192(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -20562,7 +24655,33 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20579,11 +24698,12 @@ store7:
 	VMOVUPS Z10, 128(BX)
 	VMOVUPS Z11, K1, 192(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -20597,7 +24717,7 @@ written:
 
 // func avx512QuadsTile4x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile4x1(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile4x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -20616,10 +24736,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -20737,9 +24859,9 @@ none4:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	ADDQ         tile_cRow+0(AX), BX
@@ -20749,25 +24871,17 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Z3, Z3
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -20781,7 +24895,26 @@ partial:
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -20791,11 +24924,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z3, K1, (BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -20809,7 +24943,7 @@ written:
 
 // func avx512QuadsTile4x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile4x2(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile4x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -20828,10 +24962,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -20996,9 +25132,9 @@ none4:
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -21012,29 +25148,17 @@ none4:
 	VADDPS       (BX), Z6, Z6
 	VADDPS       64(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z8
@@ -21052,7 +25176,30 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -21066,11 +25213,12 @@ store7:
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, K1, 64(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -21084,7 +25232,7 @@ written:
 
 // func avx512QuadsTile4x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile4x3(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile4x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -21103,10 +25251,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -21318,9 +25468,9 @@ none4:
 	VADDPS       Z12, Z10, Z10
 	VADDPS       Z12, Z11, Z11
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -21338,33 +25488,17 @@ none4:
 	VADDPS       64(BX), Z10, Z10
 	VADDPS       128(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -21386,7 +25520,34 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21404,11 +25565,12 @@ store7:
 	VMOVUPS Z10, 64(BX)
 	VMOVUPS Z11, K1, 128(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -21422,7 +25584,7 @@ written:
 
 // func avx512QuadsTile4x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile4x4(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile4x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -21441,10 +25603,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -21703,9 +25867,9 @@ none4:
 	VADDPS       Z16, Z14, Z14
 	VADDPS       Z16, Z15, Z15
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -21727,37 +25891,17 @@ none4:
 	VADDPS       128(BX), Z14, Z14
 	VADDPS       192(BX), Z15, Z15
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -21783,7 +25927,38 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21805,11 +25980,12 @@ store7:
 	VMOVUPS Z14, 128(BX)
 	VMOVUPS Z15, K1, 192(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -21823,7 +25999,7 @@ written:
 
 // func avx512QuadsTile5x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile5x1(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile5x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -21842,10 +26018,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -21981,9 +26159,9 @@ none4:
 	VADDPS       Z5, Z3, Z3
 	VADDPS       Z5, Z4, Z4
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	ADDQ         tile_cRow+0(AX), BX
@@ -21995,27 +26173,17 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Z4, Z4
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -22032,7 +26200,28 @@ partial:
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z4, Z4
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -22044,11 +26233,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z4, K1, (BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -22062,7 +26252,7 @@ written:
 
 // func avx512QuadsTile5x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile5x2(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile5x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -22081,10 +26271,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -22278,9 +26470,9 @@ none4:
 	VADDPS       Z10, Z8, Z8
 	VADDPS       Z10, Z9, Z9
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -22297,32 +26489,17 @@ none4:
 	VADDPS       (BX), Z8, Z8
 	VADDPS       64(BX), Z9, Z9
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z10
@@ -22344,7 +26521,33 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z10
 	VADDPS    Z10, Z9, Z9
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -22361,11 +26564,12 @@ store7:
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, K1, 64(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -22379,7 +26583,7 @@ written:
 
 // func avx512QuadsTile5x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile5x3(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile5x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -22398,10 +26602,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -22653,9 +26859,9 @@ none4:
 	VADDPS       Z15, Z13, Z13
 	VADDPS       Z15, Z14, Z14
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -22677,37 +26883,17 @@ none4:
 	VADDPS       64(BX), Z13, Z13
 	VADDPS       128(BX), Z14, Z14
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -22734,7 +26920,38 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z15
 	VADDPS    Z15, Z14, Z14
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22756,11 +26973,12 @@ store7:
 	VMOVUPS Z13, 64(BX)
 	VMOVUPS Z14, K1, 128(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -22774,7 +26992,7 @@ written:
 
 // func avx512QuadsTile5x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile5x4(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile5x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -22793,10 +27011,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -23106,9 +27326,9 @@ none4:
 	VADDPS       Z20, Z18, Z18
 	VADDPS       Z20, Z19, Z19
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -23135,42 +27355,17 @@ none4:
 	VADDPS       128(BX), Z18, Z18
 	VADDPS       192(BX), Z19, Z19
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -23202,7 +27397,43 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z20
 	VADDPS    Z20, Z19, Z19
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23229,11 +27460,12 @@ store7:
 	VMOVUPS Z18, 128(BX)
 	VMOVUPS Z19, K1, 192(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -23247,7 +27479,7 @@ written:
 
 // func avx512QuadsTile6x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile6x1(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile6x1(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -23266,10 +27498,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -23423,9 +27657,9 @@ none4:
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	ADDQ         tile_cRow+0(AX), BX
@@ -23439,29 +27673,17 @@ none4:
 	ADDQ         tile_cRow+0(AX), BX
 	VADDPS       (BX), Z5, Z5
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z1, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z5, (BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -23481,7 +27703,30 @@ partial:
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z5, (BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -23495,11 +27740,12 @@ store7:
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z5, K1, (BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+64, DX
-	DECQ     40(SP)
+	ADDQ     $+64, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -23513,7 +27759,7 @@ written:
 
 // func avx512QuadsTile6x2(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile6x2(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile6x2(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -23532,10 +27778,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -23758,9 +28006,9 @@ none4:
 	VADDPS       Z12, Z10, Z10
 	VADDPS       Z12, Z11, Z11
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -23780,35 +28028,17 @@ none4:
 	VADDPS       (BX), Z10, Z10
 	VADDPS       64(BX), Z11, Z11
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z10, (BX)
-	VMOVUPS Z11, 64(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z12
@@ -23834,7 +28064,36 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z10, (BX)
+	VMOVUPS Z11, 64(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -23854,11 +28113,12 @@ store7:
 	VMOVUPS Z10, (BX)
 	VMOVUPS Z11, K1, 64(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+128, DX
-	DECQ     40(SP)
+	ADDQ     $+128, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -23872,7 +28132,7 @@ written:
 
 // func avx512QuadsTile6x3(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile6x3(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile6x3(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -23891,10 +28151,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -24186,9 +28448,9 @@ none4:
 	VADDPS       Z18, Z16, Z16
 	VADDPS       Z18, Z17, Z17
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -24214,41 +28476,17 @@ none4:
 	VADDPS       64(BX), Z16, Z16
 	VADDPS       128(BX), Z17, Z17
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z15, (BX)
-	VMOVUPS Z16, 64(BX)
-	VMOVUPS Z17, 128(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -24280,7 +28518,42 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z15, (BX)
+	VMOVUPS Z16, 64(BX)
+	VMOVUPS Z17, 128(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -24306,11 +28579,12 @@ store7:
 	VMOVUPS Z16, 64(BX)
 	VMOVUPS Z17, K1, 128(BX)
 
-written:
+done11:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+192, DX
-	DECQ     40(SP)
+	ADDQ     $+192, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -24324,7 +28598,7 @@ written:
 
 // func avx512QuadsTile6x4(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile6x4(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile6x4(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -24343,10 +28617,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -24801,9 +29077,9 @@ none6:
 	VADDPS       Z24, Z22, Z22
 	VADDPS       Z24, Z23, Z23
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial8
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store8
+	JEQ          fresh10
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -24835,47 +29111,17 @@ none6:
 	VADDPS       128(BX), Z22, Z22
 	VADDPS       192(BX), Z23, Z23
 
-store8:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
-	ADDQ    tile_cRow+0(AX), BX
-	VMOVUPS Z20, (BX)
-	VMOVUPS Z21, 64(BX)
-	VMOVUPS Z22, 128(BX)
-	VMOVUPS Z23, 192(BX)
-	JMP     written
+fresh10:
+	JMP done9
 
-partial:
+partial8:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store9
+	JEQ       fresh11
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -24913,7 +29159,48 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-store9:
+fresh11:
+done9:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial12
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z15, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z16, (BX)
+	VMOVUPS Z17, 64(BX)
+	VMOVUPS Z18, 128(BX)
+	VMOVUPS Z19, 192(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Z20, (BX)
+	VMOVUPS Z21, 64(BX)
+	VMOVUPS Z22, 128(BX)
+	VMOVUPS Z23, 192(BX)
+	JMP     done13
+
+partial12:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -24945,11 +29232,12 @@ store9:
 	VMOVUPS Z22, 128(BX)
 	VMOVUPS Z23, K1, 192(BX)
 
-written:
+done13:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+256, DX
-	DECQ     40(SP)
+	ADDQ     $+256, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -24963,7 +29251,7 @@ written:
 
 // func avx512QuadsTile1x8(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512QuadsTile1x8(SB), NOSPLIT, $48-8
+TEXT ·avx512QuadsTile1x8(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -24982,10 +29270,12 @@ down1:
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
+	MOVQ   tile_bias+0(AX), BX
+	MOVQ   BX, 40(SP)
 	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
-	MOVQ   BX, 40(SP)
+	MOVQ   BX, 48(SP)
 
 across2:
 	MOVQ       DX, BX
@@ -25141,9 +29431,9 @@ none4:
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 	CMPQ         tile_tail+0(AX), $+0
-	JNE          partial
+	JNE          partial6
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          fresh8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -25154,26 +29444,17 @@ none4:
 	VADDPS       384(BX), Z6, Z6
 	VADDPS       448(BX), Z7, Z7
 
-store6:
-	MOVQ    DX, BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
-	VMOVUPS Z4, 256(BX)
-	VMOVUPS Z5, 320(BX)
-	VMOVUPS Z6, 384(BX)
-	VMOVUPS Z7, 448(BX)
-	JMP     written
+fresh8:
+	JMP done7
 
-partial:
+partial6:
 	MOVQ      $+0, BX
 	MOVQ      tile_tail+0(AX), SI
 	BTSQ      SI, BX
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       fresh9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -25185,7 +29466,27 @@ partial:
 	VMOVUPS.Z 448(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-store7:
+fresh9:
+done7:
+	CMPQ    tile_tail+0(AX), $+0
+	JNE     partial10
+	MOVQ    DX, BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, 256(BX)
+	VMOVUPS Z5, 320(BX)
+	VMOVUPS Z6, 384(BX)
+	VMOVUPS Z7, 448(BX)
+	JMP     done11
+
+partial10:
+	MOVQ    $+0, BX
+	MOVQ    tile_tail+0(AX), SI
+	BTSQ    SI, BX
+	DECQ    BX
+	KMOVQ   BX, K1
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -25196,11 +29497,12 @@ store7:
 	VMOVUPS Z6, 384(BX)
 	VMOVUPS Z7, K1, 448(BX)
 
-written:
+done11:
 	IMUL3Q   $+2, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $+512, DX
-	DECQ     40(SP)
+	ADDQ     $+512, 40(SP)
+	DECQ     48(SP)
 	JNZ      across2
 	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)

@@ -2948,98 +2948,151 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V1.S4]
-	FMOVQ (R10), F2
+	VLD1R.P (R9)(R10), [V1.S4]
+	FMOVQ (R11), F2
 	WORD $0x6e41fc40 // bfdot v0.4s, v2.8h, v1.8h
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
-	VLD1 (R9), V1.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	VLD1 (R9), V1.D[0]
-
-skip8:
+	FMOVQ (R9), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
-store6:
-	MOVD R5, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F0, (R9)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R9
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
-skip9:
-	TST $1, R8
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip10
-	FMOVS F0, (R9)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+	SUB $4, R10
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R10), V1.S[0]
 
 skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R10), V1.D[0]
+
+skip11:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R10), V1.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R10), V1.D[0]
+
+skip14:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	B   done17
+
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F0, (R10)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -3062,110 +3115,172 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V2.S4]
-	FMOVQ (R10), F3
+	VLD1R.P (R9)(R10), [V2.S4]
+	FMOVQ (R11), F3
 	WORD $0x6e42fc60 // bfdot v0.4s, v3.8h, v2.8h
-	FMOVQ 16(R10), F3
+	FMOVQ 16(R11), F3
 	WORD $0x6e42fc61 // bfdot v1.4s, v3.8h, v2.8h
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 16(R8), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
-	VLD1 (R9), V2.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R9), V2.D[0]
-
-skip8:
+	FMOVQ 16(R9), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F1, (R9)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R9
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R9), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-skip9:
-	TST $1, R8
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip10
-	FMOVS F1, (R9)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $4, R10
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R10), V2.S[0]
 
 skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+
+skip11:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	FMOVQ (R10), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R10), V2.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+
+skip14:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD $0x4ea3f400 // fmin v0.4s, v0.4s, v3.4s
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	B   done17
+
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -3188,38 +3303,39 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V3.S4]
-	FMOVQ (R10), F4
+	VLD1R.P (R9)(R10), [V3.S4]
+	FMOVQ (R11), F4
 	WORD $0x6e43fc80 // bfdot v0.4s, v4.8h, v3.8h
-	FMOVQ 16(R10), F4
+	FMOVQ 16(R11), F4
 	WORD $0x6e43fc81 // bfdot v1.4s, v4.8h, v3.8h
-	FMOVQ 32(R10), F4
+	FMOVQ 32(R11), F4
 	WORD $0x6e43fc82 // bfdot v2.4s, v4.8h, v3.8h
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
@@ -3227,81 +3343,150 @@ none3:
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	FMOVQ 16(R8), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	FMOVQ 32(R8), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	FMOVQ 16(R9), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R9), V3.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R9), V3.D[0]
-
-skip8:
+	FMOVQ 32(R9), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R9), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R9), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R10), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+
+skip11:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	FMOVQ (R10), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R10), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+
+skip14:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20e465 // fcmge v5.4s, v3.4s, v0.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x6e21e465 // fcmge v5.4s, v3.4s, v1.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F2, (R9)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R9
+	FMOVQ F2, 32(R9)
+	B   done17
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F2, (R9)
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F2, (R10)
 	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -3324,41 +3509,42 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V4.S4]
-	FMOVQ (R10), F5
+	VLD1R.P (R9)(R10), [V4.S4]
+	FMOVQ (R11), F5
 	WORD $0x6e44fca0 // bfdot v0.4s, v5.8h, v4.8h
-	FMOVQ 16(R10), F5
+	FMOVQ 16(R11), F5
 	WORD $0x6e44fca1 // bfdot v1.4s, v5.8h, v4.8h
-	FMOVQ 32(R10), F5
+	FMOVQ 32(R11), F5
 	WORD $0x6e44fca2 // bfdot v2.4s, v5.8h, v4.8h
-	FMOVQ 48(R10), F5
+	FMOVQ 48(R11), F5
 	WORD $0x6e44fca3 // bfdot v3.4s, v5.8h, v4.8h
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
@@ -3367,35 +3553,12 @@ none3:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -3403,51 +3566,151 @@ partial:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	FMOVQ 32(R9), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip8:
+	FMOVQ 48(R9), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R9), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R10), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R10), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip11:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R10), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R10), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip14:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
+	FMOVQ F3, 48(R9)
+	B   done17
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F3, (R9)
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F3, (R10)
 	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -3470,154 +3733,213 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F2
-	VLD1R.P (R8)(R9), [V3.S4]
+	FMOVQ (R12), F2
+	VLD1R.P (R9)(R10), [V3.S4]
 	WORD $0x6e43fc40 // bfdot v0.4s, v2.8h, v3.8h
-	VLD1R.P (R10)(R9), [V3.S4]
+	VLD1R.P (R11)(R10), [V3.S4]
 	WORD $0x6e43fc41 // bfdot v1.4s, v2.8h, v3.8h
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R11), V2.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+
+skip11:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e402 // movi v2.2d, #0x0
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip12
 	SUB $4, R10
 	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
 	VLD1 (R10), V2.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip12:
+	TST $2, R9
+	BEQ skip13
 	SUB $8, R10
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	VLD1 (R10), V2.D[0]
 
-skip8:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
-	VLD1 (R9), V2.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R9), V2.D[0]
-
-skip10:
+skip13:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-store6:
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none14
+	MOVD R7, R10
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R10), V2.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+
+skip16:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+none14:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none17
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD $0x4ea3f400 // fmin v0.4s, v0.4s, v3.4s
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+
+none17:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial18
 	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip12:
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F1, (R9)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R9
+	FMOVQ F1, (R9)
+	B   done19
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F1, (R9)
+partial18:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip20
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
+
+skip20:
+	TST $1, R9
+	BEQ skip21
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip21:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip22
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F1, (R10)
 	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip23:
+done19:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -3640,48 +3962,49 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F4
-	FMOVQ 16(R11), F5
-	VLD1R.P (R8)(R9), [V6.S4]
+	FMOVQ (R12), F4
+	FMOVQ 16(R12), F5
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x6e46fc80 // bfdot v0.4s, v4.8h, v6.8h
 	WORD $0x6e46fca1 // bfdot v1.4s, v5.8h, v6.8h
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x6e46fc82 // bfdot v2.4s, v4.8h, v6.8h
 	WORD $0x6e46fca3 // bfdot v3.4s, v5.8h, v6.8h
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -3690,125 +4013,198 @@ none3:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $16, R9, R10
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip11:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R10, R10
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip12
 	SUB $4, R10
 	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
 	VLD1 (R10), V4.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip12:
+	TST $2, R9
+	BEQ skip13
 	SUB $8, R10
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 	VLD1 (R10), V4.D[0]
 
-skip8:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip10:
+skip13:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-store6:
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none14
+	MOVD R7, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip16:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none14:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none17
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none17:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial18
 	MOVD R5, R9
 	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip12:
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
+	FMOVQ F3, 16(R9)
+	B   done19
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F3, (R9)
+partial18:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip20
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip20:
+	TST $1, R9
+	BEQ skip21
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip21:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip22
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F3, (R10)
 	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip23:
+done19:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -3831,53 +4227,54 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F6
-	FMOVQ 16(R11), F7
-	FMOVQ 32(R11), F8
-	VLD1R.P (R8)(R9), [V9.S4]
+	FMOVQ (R12), F6
+	FMOVQ 16(R12), F7
+	FMOVQ 32(R12), F8
+	VLD1R.P (R9)(R10), [V9.S4]
 	WORD $0x6e49fcc0 // bfdot v0.4s, v6.8h, v9.8h
 	WORD $0x6e49fce1 // bfdot v1.4s, v7.8h, v9.8h
 	WORD $0x6e49fd02 // bfdot v2.4s, v8.8h, v9.8h
-	VLD1R.P (R10)(R9), [V9.S4]
+	VLD1R.P (R11)(R10), [V9.S4]
 	WORD $0x6e49fcc3 // bfdot v3.4s, v6.8h, v9.8h
 	WORD $0x6e49fce4 // bfdot v4.4s, v7.8h, v9.8h
 	WORD $0x6e49fd05 // bfdot v5.4s, v8.8h, v9.8h
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -3888,137 +4285,224 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 32(R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 32(R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	FMOVQ 16(R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R9), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R9), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R9), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R10), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $32, R9, R10
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip11:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R10), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R10, R10
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip12
 	SUB $4, R10
 	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
 	VLD1 (R10), V6.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip12:
+	TST $2, R9
+	BEQ skip13
 	SUB $8, R10
 	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
 	VLD1 (R10), V6.D[0]
 
-skip8:
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R9), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip10:
+skip13:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none14
+	MOVD R7, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R10), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip16:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none14:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none17
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.S4]
+	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ea7f400 // fmin v0.4s, v0.4s, v7.4s
+	WORD $0x6e21e4c8 // fcmge v8.4s, v6.4s, v1.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x6e22e4c8 // fcmge v8.4s, v6.4s, v2.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ea7f442 // fmin v2.4s, v2.4s, v7.4s
+	WORD $0x6e23e4c8 // fcmge v8.4s, v6.4s, v3.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
+	WORD $0x6e24e4c8 // fcmge v8.4s, v6.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
+	WORD $0x6e25e4c6 // fcmge v6.4s, v6.4s, v5.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
+
+none17:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial18
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip12:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVQ F5, 32(R9)
+	B   done19
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F5, (R9)
+partial18:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip20
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip20:
+	TST $1, R9
+	BEQ skip21
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip21:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip22
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F5, (R10)
 	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip23:
+done19:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -4041,29 +4525,30 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -4072,27 +4557,27 @@ across2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F8
-	FMOVQ 16(R11), F9
-	FMOVQ 32(R11), F10
-	FMOVQ 48(R11), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R12), F8
+	FMOVQ 16(R12), F9
+	FMOVQ 32(R12), F10
+	FMOVQ 48(R12), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x6e4cfd00 // bfdot v0.4s, v8.8h, v12.8h
 	WORD $0x6e4cfd21 // bfdot v1.4s, v9.8h, v12.8h
 	WORD $0x6e4cfd42 // bfdot v2.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd63 // bfdot v3.4s, v11.8h, v12.8h
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x6e4cfd04 // bfdot v4.4s, v8.8h, v12.8h
 	WORD $0x6e4cfd25 // bfdot v5.4s, v9.8h, v12.8h
 	WORD $0x6e4cfd46 // bfdot v6.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd67 // bfdot v7.4s, v11.8h, v12.8h
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -4105,51 +4590,12 @@ none3:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -4157,24 +4603,7 @@ partial:
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
 	FMOVQ 32(R9), F8
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip8:
+	FMOVQ 48(R9), F8
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -4184,70 +4613,227 @@ skip8:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	FMOVQ 32(R9), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip10:
+	FMOVQ 48(R9), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R9), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip11:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip13:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none14
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip16:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none14:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none17
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x6e21e50a // fcmge v10.4s, v8.4s, v1.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x6e22e50a // fcmge v10.4s, v8.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x6e23e50a // fcmge v10.4s, v8.4s, v3.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x6e24e50a // fcmge v10.4s, v8.4s, v4.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x6e25e50a // fcmge v10.4s, v8.4s, v5.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x6e26e50a // fcmge v10.4s, v8.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x6e27e508 // fcmge v8.4s, v8.4s, v7.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+
+none17:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial18
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip12:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
+	FMOVQ F7, 48(R9)
+	B   done19
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F7, (R9)
+partial18:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip20
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip20:
+	TST $1, R9
+	BEQ skip21
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip21:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip22
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F7, (R10)
 	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip23:
+done19:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -4270,53 +4856,54 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F3
-	VLD1R.P (R8)(R9), [V4.S4]
+	FMOVQ (R13), F3
+	VLD1R.P (R9)(R10), [V4.S4]
 	WORD $0x6e44fc60 // bfdot v0.4s, v3.8h, v4.8h
-	VLD1R.P (R11)(R9), [V4.S4]
+	VLD1R.P (R12)(R10), [V4.S4]
 	WORD $0x6e44fc61 // bfdot v1.4s, v3.8h, v4.8h
-	VLD1R.P (R10)(R9), [V4.S4]
+	VLD1R.P (R11)(R10), [V4.S4]
 	WORD $0x6e44fc62 // bfdot v2.4s, v3.8h, v4.8h
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -4324,155 +4911,219 @@ none3:
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R10), V3.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R10), V3.D[0]
-
-skip8:
+	FMOVQ (R9), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R11), V3.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R11), V3.D[0]
+
+skip11:
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R11), V3.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R11), V3.D[0]
+
+skip13:
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip14
 	SUB $4, R10
 	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
 	VLD1 (R10), V3.S[0]
 
-skip9:
-	TST $2, R8
-	BEQ skip10
+skip14:
+	TST $2, R9
+	BEQ skip15
 	SUB $8, R10
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	VLD1 (R10), V3.D[0]
 
-skip10:
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R9), V3.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R9), V3.D[0]
-
-skip12:
+skip15:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip14:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none16
+	MOVD R7, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip17
-	FMOVD F2, (R9)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R9
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
 
 skip17:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip18
-	FMOVS F2, (R9)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
 
 skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+none16:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none19
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20e465 // fcmge v5.4s, v3.4s, v0.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x6e21e465 // fcmge v5.4s, v3.4s, v1.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+
+none19:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial20
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	B   done21
+
+partial20:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip22
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip23:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip26
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip27:
+done21:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -4495,60 +5146,61 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F6
-	FMOVQ 16(R12), F7
-	VLD1R.P (R8)(R9), [V8.S4]
+	FMOVQ (R13), F6
+	FMOVQ 16(R13), F7
+	VLD1R.P (R9)(R10), [V8.S4]
 	WORD $0x6e48fcc0 // bfdot v0.4s, v6.8h, v8.8h
 	WORD $0x6e48fce1 // bfdot v1.4s, v7.8h, v8.8h
-	VLD1R.P (R11)(R9), [V8.S4]
+	VLD1R.P (R12)(R10), [V8.S4]
 	WORD $0x6e48fcc2 // bfdot v2.4s, v6.8h, v8.8h
 	WORD $0x6e48fce3 // bfdot v3.4s, v7.8h, v8.8h
-	VLD1R.P (R10)(R9), [V8.S4]
+	VLD1R.P (R11)(R10), [V8.S4]
 	WORD $0x6e48fcc4 // bfdot v4.4s, v6.8h, v8.8h
 	WORD $0x6e48fce5 // bfdot v5.4s, v7.8h, v8.8h
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -4559,175 +5211,260 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip8:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip10:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip12:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip11:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip12:
+	TST $2, R9
 	BEQ skip13
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
 
 skip13:
-	TST $1, R8
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip14
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
 
 skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip15:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none16
+	MOVD R7, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip18:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none16:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none19
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.S4]
+	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ea7f400 // fmin v0.4s, v0.4s, v7.4s
+	WORD $0x6e21e4c8 // fcmge v8.4s, v6.4s, v1.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x6e22e4c8 // fcmge v8.4s, v6.4s, v2.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ea7f442 // fmin v2.4s, v2.4s, v7.4s
+	WORD $0x6e23e4c8 // fcmge v8.4s, v6.4s, v3.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
+	WORD $0x6e24e4c8 // fcmge v8.4s, v6.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
+	WORD $0x6e25e4c6 // fcmge v6.4s, v6.4s, v5.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
+
+none19:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial20
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip16:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip17
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVQ F5, 16(R9)
+	B   done21
 
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F5, (R9)
+partial20:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip22
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip23:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip26
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F5, (R10)
 	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
 
-skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip27:
+done21:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -4750,36 +5487,37 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -4789,28 +5527,28 @@ across2:
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F9
-	FMOVQ 16(R12), F10
-	FMOVQ 32(R12), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R13), F9
+	FMOVQ 16(R13), F10
+	FMOVQ 32(R13), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x6e4cfd20 // bfdot v0.4s, v9.8h, v12.8h
 	WORD $0x6e4cfd41 // bfdot v1.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd62 // bfdot v2.4s, v11.8h, v12.8h
-	VLD1R.P (R11)(R9), [V12.S4]
+	VLD1R.P (R12)(R10), [V12.S4]
 	WORD $0x6e4cfd23 // bfdot v3.4s, v9.8h, v12.8h
 	WORD $0x6e4cfd44 // bfdot v4.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd65 // bfdot v5.4s, v11.8h, v12.8h
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x6e4cfd26 // bfdot v6.4s, v9.8h, v12.8h
 	WORD $0x6e4cfd47 // bfdot v7.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd68 // bfdot v8.4s, v11.8h, v12.8h
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
@@ -4824,81 +5562,18 @@ none3:
 	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F9
 	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R10), V9.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R10), V9.D[0]
-
-skip8:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -4906,24 +5581,7 @@ skip8:
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R10), V9.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R10), V9.D[0]
-
-skip10:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -4931,86 +5589,271 @@ skip10:
 	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R9), V9.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R9), V9.D[0]
-
-skip12:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R9), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 32(R9), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R11), V9.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R11), V9.D[0]
+
+skip11:
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R11), V9.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R11), V9.D[0]
+
+skip13:
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R10
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R10), V9.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+
+skip15:
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none16
+	MOVD R7, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R10
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R10), V9.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+
+skip18:
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+none16:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none19
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	VLD1R (R0), [V10.S4]
+	WORD $0x6e20e52b // fcmge v11.4s, v9.4s, v0.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
+	WORD $0x4eaaf400 // fmin v0.4s, v0.4s, v10.4s
+	WORD $0x6e21e52b // fcmge v11.4s, v9.4s, v1.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e211d61 // and v1.16b, v11.16b, v1.16b
+	WORD $0x4eaaf421 // fmin v1.4s, v1.4s, v10.4s
+	WORD $0x6e22e52b // fcmge v11.4s, v9.4s, v2.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e221d62 // and v2.16b, v11.16b, v2.16b
+	WORD $0x4eaaf442 // fmin v2.4s, v2.4s, v10.4s
+	WORD $0x6e23e52b // fcmge v11.4s, v9.4s, v3.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e231d63 // and v3.16b, v11.16b, v3.16b
+	WORD $0x4eaaf463 // fmin v3.4s, v3.4s, v10.4s
+	WORD $0x6e24e52b // fcmge v11.4s, v9.4s, v4.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e241d64 // and v4.16b, v11.16b, v4.16b
+	WORD $0x4eaaf484 // fmin v4.4s, v4.4s, v10.4s
+	WORD $0x6e25e52b // fcmge v11.4s, v9.4s, v5.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e251d65 // and v5.16b, v11.16b, v5.16b
+	WORD $0x4eaaf4a5 // fmin v5.4s, v5.4s, v10.4s
+	WORD $0x6e26e52b // fcmge v11.4s, v9.4s, v6.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e261d66 // and v6.16b, v11.16b, v6.16b
+	WORD $0x4eaaf4c6 // fmin v6.4s, v6.4s, v10.4s
+	WORD $0x6e27e52b // fcmge v11.4s, v9.4s, v7.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
+	WORD $0x4eaaf4e7 // fmin v7.4s, v7.4s, v10.4s
+	WORD $0x6e28e529 // fcmge v9.4s, v9.4s, v8.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e281d28 // and v8.16b, v9.16b, v8.16b
+	WORD $0x4eaaf508 // fmin v8.4s, v8.4s, v10.4s
+
+none19:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial20
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip14:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip16:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip17
-	FMOVD F8, (R9)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R9
+	FMOVQ F8, 32(R9)
+	B   done21
 
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F8, (R9)
+partial20:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip22
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip23:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip26
+	FMOVD F8, (R10)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R10
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F8, (R10)
 	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
 
-skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip27:
+done21:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -5033,951 +5876,35 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	WORD $0x6f00e40b // movi v11.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
-	BEQ none3
-
-single4:
-	FMOVQ (R12), F12
-	FMOVQ 16(R12), F13
-	FMOVQ 32(R12), F14
-	FMOVQ 48(R12), F15
-	VLD1R.P (R8)(R9), [V16.S4]
-	WORD $0x6e50fd80 // bfdot v0.4s, v12.8h, v16.8h
-	WORD $0x6e50fda1 // bfdot v1.4s, v13.8h, v16.8h
-	WORD $0x6e50fdc2 // bfdot v2.4s, v14.8h, v16.8h
-	WORD $0x6e50fde3 // bfdot v3.4s, v15.8h, v16.8h
-	VLD1R.P (R11)(R9), [V16.S4]
-	WORD $0x6e50fd84 // bfdot v4.4s, v12.8h, v16.8h
-	WORD $0x6e50fda5 // bfdot v5.4s, v13.8h, v16.8h
-	WORD $0x6e50fdc6 // bfdot v6.4s, v14.8h, v16.8h
-	WORD $0x6e50fde7 // bfdot v7.4s, v15.8h, v16.8h
-	VLD1R.P (R10)(R9), [V16.S4]
-	WORD $0x6e50fd88 // bfdot v8.4s, v12.8h, v16.8h
-	WORD $0x6e50fda9 // bfdot v9.4s, v13.8h, v16.8h
-	WORD $0x6e50fdca // bfdot v10.4s, v14.8h, v16.8h
-	WORD $0x6e50fdeb // bfdot v11.4s, v15.8h, v16.8h
-	ADD R13, R12
-	SUBS $1, R14
-	BNE single4
-
-none3:
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip10:
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-
-skip12:
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	FMOVQ F1, 16(R9)
-	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip14:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F4, (R9)
-	FMOVQ F5, 16(R9)
-	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F8, (R9)
-	FMOVQ F9, 16(R9)
-	FMOVQ F10, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip17
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F11, (R9)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $64, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $3, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $3, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonPairsTile4x1(t *struct{})
-TEXT ·neonPairsTile4x1(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
-	BEQ none3
-
-single4:
-	FMOVQ (R13), F4
-	VLD1R.P (R8)(R9), [V5.S4]
-	WORD $0x6e45fc80 // bfdot v0.4s, v4.8h, v5.8h
-	VLD1R.P (R11)(R9), [V5.S4]
-	WORD $0x6e45fc81 // bfdot v1.4s, v4.8h, v5.8h
-	VLD1R.P (R12)(R9), [V5.S4]
-	WORD $0x6e45fc82 // bfdot v2.4s, v4.8h, v5.8h
-	VLD1R.P (R10)(R9), [V5.S4]
-	WORD $0x6e45fc83 // bfdot v3.4s, v4.8h, v5.8h
-	ADD R14, R13
-	SUBS $1, R15
-	BNE single4
-
-none3:
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip8:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip10:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip12:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip14:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip18:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F3, (R9)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $16, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonPairsTile4x2(t *struct{})
-TEXT ·neonPairsTile4x2(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
-	BEQ none3
-
-single4:
-	FMOVQ (R13), F8
-	FMOVQ 16(R13), F9
-	VLD1R.P (R8)(R9), [V10.S4]
-	WORD $0x6e4afd00 // bfdot v0.4s, v8.8h, v10.8h
-	WORD $0x6e4afd21 // bfdot v1.4s, v9.8h, v10.8h
-	VLD1R.P (R11)(R9), [V10.S4]
-	WORD $0x6e4afd02 // bfdot v2.4s, v8.8h, v10.8h
-	WORD $0x6e4afd23 // bfdot v3.4s, v9.8h, v10.8h
-	VLD1R.P (R12)(R9), [V10.S4]
-	WORD $0x6e4afd04 // bfdot v4.4s, v8.8h, v10.8h
-	WORD $0x6e4afd25 // bfdot v5.4s, v9.8h, v10.8h
-	VLD1R.P (R10)(R9), [V10.S4]
-	WORD $0x6e4afd06 // bfdot v6.4s, v8.8h, v10.8h
-	WORD $0x6e4afd27 // bfdot v7.4s, v9.8h, v10.8h
-	ADD R14, R13
-	SUBS $1, R15
-	BNE single4
-
-none3:
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip8:
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip10:
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip12:
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip14:
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip18:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F6, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F7, (R9)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $32, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonPairsTile4x3(t *struct{})
-TEXT ·neonPairsTile4x3(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
 	MOVD R4, R13
 	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -6000,22 +5927,22 @@ single4:
 	FMOVQ (R13), F12
 	FMOVQ 16(R13), F13
 	FMOVQ 32(R13), F14
-	VLD1R.P (R8)(R9), [V15.S4]
-	WORD $0x6e4ffd80 // bfdot v0.4s, v12.8h, v15.8h
-	WORD $0x6e4ffda1 // bfdot v1.4s, v13.8h, v15.8h
-	WORD $0x6e4ffdc2 // bfdot v2.4s, v14.8h, v15.8h
-	VLD1R.P (R11)(R9), [V15.S4]
-	WORD $0x6e4ffd83 // bfdot v3.4s, v12.8h, v15.8h
-	WORD $0x6e4ffda4 // bfdot v4.4s, v13.8h, v15.8h
-	WORD $0x6e4ffdc5 // bfdot v5.4s, v14.8h, v15.8h
-	VLD1R.P (R12)(R9), [V15.S4]
-	WORD $0x6e4ffd86 // bfdot v6.4s, v12.8h, v15.8h
-	WORD $0x6e4ffda7 // bfdot v7.4s, v13.8h, v15.8h
-	WORD $0x6e4ffdc8 // bfdot v8.4s, v14.8h, v15.8h
-	VLD1R.P (R10)(R9), [V15.S4]
-	WORD $0x6e4ffd89 // bfdot v9.4s, v12.8h, v15.8h
-	WORD $0x6e4ffdaa // bfdot v10.4s, v13.8h, v15.8h
-	WORD $0x6e4ffdcb // bfdot v11.4s, v14.8h, v15.8h
+	FMOVQ 48(R13), F15
+	VLD1R.P (R9)(R10), [V16.S4]
+	WORD $0x6e50fd80 // bfdot v0.4s, v12.8h, v16.8h
+	WORD $0x6e50fda1 // bfdot v1.4s, v13.8h, v16.8h
+	WORD $0x6e50fdc2 // bfdot v2.4s, v14.8h, v16.8h
+	WORD $0x6e50fde3 // bfdot v3.4s, v15.8h, v16.8h
+	VLD1R.P (R12)(R10), [V16.S4]
+	WORD $0x6e50fd84 // bfdot v4.4s, v12.8h, v16.8h
+	WORD $0x6e50fda5 // bfdot v5.4s, v13.8h, v16.8h
+	WORD $0x6e50fdc6 // bfdot v6.4s, v14.8h, v16.8h
+	WORD $0x6e50fde7 // bfdot v7.4s, v15.8h, v16.8h
+	VLD1R.P (R11)(R10), [V16.S4]
+	WORD $0x6e50fd88 // bfdot v8.4s, v12.8h, v16.8h
+	WORD $0x6e50fda9 // bfdot v9.4s, v13.8h, v16.8h
+	WORD $0x6e50fdca // bfdot v10.4s, v14.8h, v16.8h
+	WORD $0x6e50fdeb // bfdot v11.4s, v15.8h, v16.8h
 	ADD R14, R13
 	SUBS $1, R15
 	BNE single4
@@ -6034,249 +5961,1584 @@ none3:
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	FMOVQ 16(R9), F12
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
+	FMOVQ 32(R9), F12
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
+	FMOVQ 48(R9), F12
 	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	FMOVQ 16(R9), F12
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip10:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
+	FMOVQ 32(R9), F12
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R9), F12
+	FMOVQ 48(R9), F12
 	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip12:
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	FMOVQ 16(R9), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R9), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-
-skip14:
+	FMOVQ 48(R9), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 48(R9), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip11:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip13:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip15:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none16
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip18:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none16:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none19
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.S4]
+	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eadf400 // fmin v0.4s, v0.4s, v13.4s
+	WORD $0x6e21e58e // fcmge v14.4s, v12.4s, v1.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eadf421 // fmin v1.4s, v1.4s, v13.4s
+	WORD $0x6e22e58e // fcmge v14.4s, v12.4s, v2.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eadf442 // fmin v2.4s, v2.4s, v13.4s
+	WORD $0x6e23e58e // fcmge v14.4s, v12.4s, v3.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eadf463 // fmin v3.4s, v3.4s, v13.4s
+	WORD $0x6e24e58e // fcmge v14.4s, v12.4s, v4.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eadf484 // fmin v4.4s, v4.4s, v13.4s
+	WORD $0x6e25e58e // fcmge v14.4s, v12.4s, v5.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
+	WORD $0x6e26e58e // fcmge v14.4s, v12.4s, v6.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eadf4c6 // fmin v6.4s, v6.4s, v13.4s
+	WORD $0x6e27e58e // fcmge v14.4s, v12.4s, v7.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eadf4e7 // fmin v7.4s, v7.4s, v13.4s
+	WORD $0x6e28e58e // fcmge v14.4s, v12.4s, v8.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eadf508 // fmin v8.4s, v8.4s, v13.4s
+	WORD $0x6e29e58e // fcmge v14.4s, v12.4s, v9.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
+	WORD $0x6e2ae58e // fcmge v14.4s, v12.4s, v10.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eadf54a // fmin v10.4s, v10.4s, v13.4s
+	WORD $0x6e2be58c // fcmge v12.4s, v12.4s, v11.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eadf56b // fmin v11.4s, v11.4s, v13.4s
+
+none19:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial20
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	B   done21
+
+partial20:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip22
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip22:
+	TST $1, R9
+	BEQ skip23
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip23:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip26
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
 	ADD $8, R10
 
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip27:
+done21:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $64, R5
+	ADD $64, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonPairsTile4x1(t *struct{})
+TEXT ·neonPairsTile4x1(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F4
+	VLD1R.P (R9)(R10), [V5.S4]
+	WORD $0x6e45fc80 // bfdot v0.4s, v4.8h, v5.8h
+	VLD1R.P (R12)(R10), [V5.S4]
+	WORD $0x6e45fc81 // bfdot v1.4s, v4.8h, v5.8h
+	VLD1R.P (R13)(R10), [V5.S4]
+	WORD $0x6e45fc82 // bfdot v2.4s, v4.8h, v5.8h
+	VLD1R.P (R11)(R10), [V5.S4]
+	WORD $0x6e45fc83 // bfdot v3.4s, v4.8h, v5.8h
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip11:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip13:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
 skip15:
-	TST $1, R8
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip16
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
 
 skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip17:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none18
+	MOVD R7, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip19:
+	TST $2, R9
+	BEQ skip20
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip20:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+none18:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none21
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x6e22e486 // fcmge v6.4s, v4.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+
+none21:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial22
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
-	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	B   done23
+
+partial22:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip26
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip30
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R10
 
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip18:
+skip31:
+done23:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $16, R5
+	ADD $16, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonPairsTile4x2(t *struct{})
+TEXT ·neonPairsTile4x2(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F8
+	FMOVQ 16(R14), F9
+	VLD1R.P (R9)(R10), [V10.S4]
+	WORD $0x6e4afd00 // bfdot v0.4s, v8.8h, v10.8h
+	WORD $0x6e4afd21 // bfdot v1.4s, v9.8h, v10.8h
+	VLD1R.P (R12)(R10), [V10.S4]
+	WORD $0x6e4afd02 // bfdot v2.4s, v8.8h, v10.8h
+	WORD $0x6e4afd23 // bfdot v3.4s, v9.8h, v10.8h
+	VLD1R.P (R13)(R10), [V10.S4]
+	WORD $0x6e4afd04 // bfdot v4.4s, v8.8h, v10.8h
+	WORD $0x6e4afd25 // bfdot v5.4s, v9.8h, v10.8h
+	VLD1R.P (R11)(R10), [V10.S4]
+	WORD $0x6e4afd06 // bfdot v6.4s, v8.8h, v10.8h
+	WORD $0x6e4afd27 // bfdot v7.4s, v9.8h, v10.8h
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip11:
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip13:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip15:
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip17:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none18
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip19:
+	TST $2, R9
+	BEQ skip20
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip20:
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none18:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none21
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x6e21e50a // fcmge v10.4s, v8.4s, v1.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x6e22e50a // fcmge v10.4s, v8.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x6e23e50a // fcmge v10.4s, v8.4s, v3.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x6e24e50a // fcmge v10.4s, v8.4s, v4.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x6e25e50a // fcmge v10.4s, v8.4s, v5.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x6e26e50a // fcmge v10.4s, v8.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x6e27e508 // fcmge v8.4s, v8.4s, v7.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+
+none21:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial22
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	FMOVQ F3, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	B   done23
+
+partial22:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip26
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip30
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
 	ADD $8, R10
 
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip31:
+done23:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $32, R5
+	ADD $32, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonPairsTile4x3(t *struct{})
+TEXT ·neonPairsTile4x3(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F12
+	FMOVQ 16(R14), F13
+	FMOVQ 32(R14), F14
+	VLD1R.P (R9)(R10), [V15.S4]
+	WORD $0x6e4ffd80 // bfdot v0.4s, v12.8h, v15.8h
+	WORD $0x6e4ffda1 // bfdot v1.4s, v13.8h, v15.8h
+	WORD $0x6e4ffdc2 // bfdot v2.4s, v14.8h, v15.8h
+	VLD1R.P (R12)(R10), [V15.S4]
+	WORD $0x6e4ffd83 // bfdot v3.4s, v12.8h, v15.8h
+	WORD $0x6e4ffda4 // bfdot v4.4s, v13.8h, v15.8h
+	WORD $0x6e4ffdc5 // bfdot v5.4s, v14.8h, v15.8h
+	VLD1R.P (R13)(R10), [V15.S4]
+	WORD $0x6e4ffd86 // bfdot v6.4s, v12.8h, v15.8h
+	WORD $0x6e4ffda7 // bfdot v7.4s, v13.8h, v15.8h
+	WORD $0x6e4ffdc8 // bfdot v8.4s, v14.8h, v15.8h
+	VLD1R.P (R11)(R10), [V15.S4]
+	WORD $0x6e4ffd89 // bfdot v9.4s, v12.8h, v15.8h
+	WORD $0x6e4ffdaa // bfdot v10.4s, v13.8h, v15.8h
+	WORD $0x6e4ffdcb // bfdot v11.4s, v14.8h, v15.8h
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip11:
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip13:
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip15:
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip17:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none18
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
 skip19:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip20
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
 
 skip20:
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none18:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none21
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.S4]
+	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eadf400 // fmin v0.4s, v0.4s, v13.4s
+	WORD $0x6e21e58e // fcmge v14.4s, v12.4s, v1.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eadf421 // fmin v1.4s, v1.4s, v13.4s
+	WORD $0x6e22e58e // fcmge v14.4s, v12.4s, v2.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eadf442 // fmin v2.4s, v2.4s, v13.4s
+	WORD $0x6e23e58e // fcmge v14.4s, v12.4s, v3.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eadf463 // fmin v3.4s, v3.4s, v13.4s
+	WORD $0x6e24e58e // fcmge v14.4s, v12.4s, v4.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eadf484 // fmin v4.4s, v4.4s, v13.4s
+	WORD $0x6e25e58e // fcmge v14.4s, v12.4s, v5.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
+	WORD $0x6e26e58e // fcmge v14.4s, v12.4s, v6.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eadf4c6 // fmin v6.4s, v6.4s, v13.4s
+	WORD $0x6e27e58e // fcmge v14.4s, v12.4s, v7.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eadf4e7 // fmin v7.4s, v7.4s, v13.4s
+	WORD $0x6e28e58e // fcmge v14.4s, v12.4s, v8.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eadf508 // fmin v8.4s, v8.4s, v13.4s
+	WORD $0x6e29e58e // fcmge v14.4s, v12.4s, v9.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
+	WORD $0x6e2ae58e // fcmge v14.4s, v12.4s, v10.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eadf54a // fmin v10.4s, v10.4s, v13.4s
+	WORD $0x6e2be58c // fcmge v12.4s, v12.4s, v11.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eadf56b // fmin v11.4s, v11.4s, v13.4s
+
+none21:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial22
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F5, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
+	FMOVQ F11, 32(R9)
+	B   done23
 
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F11, (R9)
+partial22:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip26
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip30
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F11, (R10)
 	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
 
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip31:
+done23:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $4, R5
@@ -6299,43 +7561,44 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -6352,37 +7615,37 @@ across2:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
 	BEQ none3
 
 single4:
-	FMOVQ (R13), F16
-	FMOVQ 16(R13), F17
-	FMOVQ 32(R13), F18
-	FMOVQ 48(R13), F19
-	VLD1R.P (R8)(R9), [V20.S4]
+	FMOVQ (R14), F16
+	FMOVQ 16(R14), F17
+	FMOVQ 32(R14), F18
+	FMOVQ 48(R14), F19
+	VLD1R.P (R9)(R10), [V20.S4]
 	WORD $0x6e54fe00 // bfdot v0.4s, v16.8h, v20.8h
 	WORD $0x6e54fe21 // bfdot v1.4s, v17.8h, v20.8h
 	WORD $0x6e54fe42 // bfdot v2.4s, v18.8h, v20.8h
 	WORD $0x6e54fe63 // bfdot v3.4s, v19.8h, v20.8h
-	VLD1R.P (R11)(R9), [V20.S4]
+	VLD1R.P (R12)(R10), [V20.S4]
 	WORD $0x6e54fe04 // bfdot v4.4s, v16.8h, v20.8h
 	WORD $0x6e54fe25 // bfdot v5.4s, v17.8h, v20.8h
 	WORD $0x6e54fe46 // bfdot v6.4s, v18.8h, v20.8h
 	WORD $0x6e54fe67 // bfdot v7.4s, v19.8h, v20.8h
-	VLD1R.P (R12)(R9), [V20.S4]
+	VLD1R.P (R13)(R10), [V20.S4]
 	WORD $0x6e54fe08 // bfdot v8.4s, v16.8h, v20.8h
 	WORD $0x6e54fe29 // bfdot v9.4s, v17.8h, v20.8h
 	WORD $0x6e54fe4a // bfdot v10.4s, v18.8h, v20.8h
 	WORD $0x6e54fe6b // bfdot v11.4s, v19.8h, v20.8h
-	VLD1R.P (R10)(R9), [V20.S4]
+	VLD1R.P (R11)(R10), [V20.S4]
 	WORD $0x6e54fe0c // bfdot v12.4s, v16.8h, v20.8h
 	WORD $0x6e54fe2d // bfdot v13.4s, v17.8h, v20.8h
 	WORD $0x6e54fe4e // bfdot v14.4s, v18.8h, v20.8h
 	WORD $0x6e54fe6f // bfdot v15.4s, v19.8h, v20.8h
-	ADD R14, R13
-	SUBS $1, R15
+	ADD R15, R14
+	SUBS $1, R19
 	BNE single4
 
 none3:
@@ -6403,83 +7666,12 @@ none3:
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F16
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
@@ -6487,24 +7679,7 @@ partial:
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip8:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -6514,24 +7689,7 @@ skip8:
 	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip10:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -6541,24 +7699,7 @@ skip10:
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip12:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -6568,108 +7709,379 @@ skip12:
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R9), V16.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R9), V16.D[0]
-
-skip14:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R9), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R9), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 48(R9), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip11:
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip13:
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip15:
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R10
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R10), V16.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+
+skip17:
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none18
+	MOVD R7, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R10), V16.S[0]
+
+skip19:
+	TST $2, R9
+	BEQ skip20
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+
+skip20:
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+
+none18:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none21
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	VLD1R (R0), [V17.S4]
+	WORD $0x6e20e612 // fcmge v18.4s, v16.4s, v0.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
+	WORD $0x4eb1f400 // fmin v0.4s, v0.4s, v17.4s
+	WORD $0x6e21e612 // fcmge v18.4s, v16.4s, v1.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e211e41 // and v1.16b, v18.16b, v1.16b
+	WORD $0x4eb1f421 // fmin v1.4s, v1.4s, v17.4s
+	WORD $0x6e22e612 // fcmge v18.4s, v16.4s, v2.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e221e42 // and v2.16b, v18.16b, v2.16b
+	WORD $0x4eb1f442 // fmin v2.4s, v2.4s, v17.4s
+	WORD $0x6e23e612 // fcmge v18.4s, v16.4s, v3.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e231e43 // and v3.16b, v18.16b, v3.16b
+	WORD $0x4eb1f463 // fmin v3.4s, v3.4s, v17.4s
+	WORD $0x6e24e612 // fcmge v18.4s, v16.4s, v4.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e241e44 // and v4.16b, v18.16b, v4.16b
+	WORD $0x4eb1f484 // fmin v4.4s, v4.4s, v17.4s
+	WORD $0x6e25e612 // fcmge v18.4s, v16.4s, v5.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e251e45 // and v5.16b, v18.16b, v5.16b
+	WORD $0x4eb1f4a5 // fmin v5.4s, v5.4s, v17.4s
+	WORD $0x6e26e612 // fcmge v18.4s, v16.4s, v6.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
+	WORD $0x4eb1f4c6 // fmin v6.4s, v6.4s, v17.4s
+	WORD $0x6e27e612 // fcmge v18.4s, v16.4s, v7.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e271e47 // and v7.16b, v18.16b, v7.16b
+	WORD $0x4eb1f4e7 // fmin v7.4s, v7.4s, v17.4s
+	WORD $0x6e28e612 // fcmge v18.4s, v16.4s, v8.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e281e48 // and v8.16b, v18.16b, v8.16b
+	WORD $0x4eb1f508 // fmin v8.4s, v8.4s, v17.4s
+	WORD $0x6e29e612 // fcmge v18.4s, v16.4s, v9.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e291e49 // and v9.16b, v18.16b, v9.16b
+	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
+	WORD $0x6e2ae612 // fcmge v18.4s, v16.4s, v10.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2a1e4a // and v10.16b, v18.16b, v10.16b
+	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
+	WORD $0x6e2be612 // fcmge v18.4s, v16.4s, v11.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2b1e4b // and v11.16b, v18.16b, v11.16b
+	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
+	WORD $0x6e2ce612 // fcmge v18.4s, v16.4s, v12.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2c1e4c // and v12.16b, v18.16b, v12.16b
+	WORD $0x4eb1f58c // fmin v12.4s, v12.4s, v17.4s
+	WORD $0x6e2de612 // fcmge v18.4s, v16.4s, v13.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2d1e4d // and v13.16b, v18.16b, v13.16b
+	WORD $0x4eb1f5ad // fmin v13.4s, v13.4s, v17.4s
+	WORD $0x6e2ee612 // fcmge v18.4s, v16.4s, v14.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e2e1e4e // and v14.16b, v18.16b, v14.16b
+	WORD $0x4eb1f5ce // fmin v14.4s, v14.4s, v17.4s
+	WORD $0x6e2fe610 // fcmge v16.4s, v16.4s, v15.4s
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e2f1e0f // and v15.16b, v16.16b, v15.16b
+	WORD $0x4eb1f5ef // fmin v15.4s, v15.4s, v17.4s
+
+none21:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial22
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip16:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip18:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip20:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F15, (R9)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R9
+	FMOVQ F15, 48(R9)
+	B   done23
 
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F15, (R9)
+partial22:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip24
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip24:
+	TST $1, R9
+	BEQ skip25
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip25:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip26
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip26:
+	TST $1, R9
+	BEQ skip27
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip30
+	FMOVD F15, (R10)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R10
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F15, (R10)
 	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
 
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip31:
+done23:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $4, R5
@@ -6692,73 +8104,74 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F5
-	VLD1R.P (R8)(R9), [V6.S4]
+	FMOVQ (R15), F5
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x6e46fca0 // bfdot v0.4s, v5.8h, v6.8h
-	VLD1R.P (R11)(R9), [V6.S4]
+	VLD1R.P (R12)(R10), [V6.S4]
 	WORD $0x6e46fca1 // bfdot v1.4s, v5.8h, v6.8h
-	VLD1R.P (R12)(R9), [V6.S4]
+	VLD1R.P (R13)(R10), [V6.S4]
 	WORD $0x6e46fca2 // bfdot v2.4s, v5.8h, v6.8h
-	VLD1R.P (R13)(R9), [V6.S4]
+	VLD1R.P (R14)(R10), [V6.S4]
 	WORD $0x6e46fca3 // bfdot v3.4s, v5.8h, v6.8h
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x6e46fca4 // bfdot v4.4s, v5.8h, v6.8h
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -6768,243 +8181,319 @@ none3:
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip8:
+	FMOVQ (R9), F5
 	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip10:
+	FMOVQ (R9), F5
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip12:
+	FMOVQ (R9), F5
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F5
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip11:
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip12:
+	TST $2, R9
 	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip13:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip15:
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip17:
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip18
 	SUB $4, R10
 	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
 	VLD1 (R10), V5.S[0]
 
-skip13:
-	TST $2, R8
-	BEQ skip14
+skip18:
+	TST $2, R9
+	BEQ skip19
 	SUB $8, R10
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 	VLD1 (R10), V5.D[0]
 
-skip14:
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R9), V5.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R9), V5.D[0]
-
-skip16:
+skip19:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip18:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none20
+	MOVD R7, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip21
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
+	SUB $4, R10
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R10), V5.S[0]
 
 skip21:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip22
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
 
 skip22:
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+none20:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none23
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20e4a7 // fcmge v7.4s, v5.4s, v0.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e201ce0 // and v0.16b, v7.16b, v0.16b
+	WORD $0x4ea6f400 // fmin v0.4s, v0.4s, v6.4s
+	WORD $0x6e21e4a7 // fcmge v7.4s, v5.4s, v1.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e211ce1 // and v1.16b, v7.16b, v1.16b
+	WORD $0x4ea6f421 // fmin v1.4s, v1.4s, v6.4s
+	WORD $0x6e22e4a7 // fcmge v7.4s, v5.4s, v2.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e221ce2 // and v2.16b, v7.16b, v2.16b
+	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
+	WORD $0x6e23e4a7 // fcmge v7.4s, v5.4s, v3.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
+	WORD $0x4ea6f463 // fmin v3.4s, v3.4s, v6.4s
+	WORD $0x6e24e4a5 // fcmge v5.4s, v5.4s, v4.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+
+none23:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial24
+	MOVD R5, R9
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip24:
+	FMOVQ F1, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	TST $2, R8
-	BEQ skip25
-	FMOVD F4, (R9)
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	ADD $8, R9
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	B   done25
 
-skip25:
-	TST $1, R8
+partial24:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip26
-	FMOVS F4, (R9)
-	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip27
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip30
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip34
+	FMOVD F4, (R10)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	ADD $8, R10
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F4, (R10)
+	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+
+skip35:
+done25:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -7027,50 +8516,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -7081,30 +8571,30 @@ across2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F10
-	FMOVQ 16(R14), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R15), F10
+	FMOVQ 16(R15), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x6e4cfd40 // bfdot v0.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd61 // bfdot v1.4s, v11.8h, v12.8h
-	VLD1R.P (R11)(R9), [V12.S4]
+	VLD1R.P (R12)(R10), [V12.S4]
 	WORD $0x6e4cfd42 // bfdot v2.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd63 // bfdot v3.4s, v11.8h, v12.8h
-	VLD1R.P (R12)(R9), [V12.S4]
+	VLD1R.P (R13)(R10), [V12.S4]
 	WORD $0x6e4cfd44 // bfdot v4.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd65 // bfdot v5.4s, v11.8h, v12.8h
-	VLD1R.P (R13)(R9), [V12.S4]
+	VLD1R.P (R14)(R10), [V12.S4]
 	WORD $0x6e4cfd46 // bfdot v6.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd67 // bfdot v7.4s, v11.8h, v12.8h
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x6e4cfd48 // bfdot v8.4s, v10.8h, v12.8h
 	WORD $0x6e4cfd69 // bfdot v9.4s, v11.8h, v12.8h
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -7119,275 +8609,384 @@ none3:
 	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip8:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip10:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip12:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip14:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R9), V10.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R9), V10.D[0]
-
-skip16:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ 16(R9), F10
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip11:
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip13:
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip15:
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip16:
+	TST $2, R9
 	BEQ skip17
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
 
 skip17:
-	TST $1, R8
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip18
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
 
 skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+
+skip19:
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none20
+	MOVD R7, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip21
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
+
+skip21:
+	TST $2, R9
+	BEQ skip22
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+
+skip22:
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+
+none20:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none23
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	VLD1R (R0), [V11.S4]
+	WORD $0x6e20e54c // fcmge v12.4s, v10.4s, v0.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
+	WORD $0x4eabf400 // fmin v0.4s, v0.4s, v11.4s
+	WORD $0x6e21e54c // fcmge v12.4s, v10.4s, v1.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e211d81 // and v1.16b, v12.16b, v1.16b
+	WORD $0x4eabf421 // fmin v1.4s, v1.4s, v11.4s
+	WORD $0x6e22e54c // fcmge v12.4s, v10.4s, v2.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
+	WORD $0x4eabf442 // fmin v2.4s, v2.4s, v11.4s
+	WORD $0x6e23e54c // fcmge v12.4s, v10.4s, v3.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e231d83 // and v3.16b, v12.16b, v3.16b
+	WORD $0x4eabf463 // fmin v3.4s, v3.4s, v11.4s
+	WORD $0x6e24e54c // fcmge v12.4s, v10.4s, v4.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e241d84 // and v4.16b, v12.16b, v4.16b
+	WORD $0x4eabf484 // fmin v4.4s, v4.4s, v11.4s
+	WORD $0x6e25e54c // fcmge v12.4s, v10.4s, v5.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e251d85 // and v5.16b, v12.16b, v5.16b
+	WORD $0x4eabf4a5 // fmin v5.4s, v5.4s, v11.4s
+	WORD $0x6e26e54c // fcmge v12.4s, v10.4s, v6.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e261d86 // and v6.16b, v12.16b, v6.16b
+	WORD $0x4eabf4c6 // fmin v6.4s, v6.4s, v11.4s
+	WORD $0x6e27e54c // fcmge v12.4s, v10.4s, v7.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e271d87 // and v7.16b, v12.16b, v7.16b
+	WORD $0x4eabf4e7 // fmin v7.4s, v7.4s, v11.4s
+	WORD $0x6e28e54c // fcmge v12.4s, v10.4s, v8.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e281d88 // and v8.16b, v12.16b, v8.16b
+	WORD $0x4eabf508 // fmin v8.4s, v8.4s, v11.4s
+	WORD $0x6e29e54a // fcmge v10.4s, v10.4s, v9.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e291d49 // and v9.16b, v10.16b, v9.16b
+	WORD $0x4eabf529 // fmin v9.4s, v9.4s, v11.4s
+
+none23:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial24
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip20:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip22:
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip24:
+	FMOVQ F7, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip25
-	FMOVD F9, (R9)
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	ADD $8, R9
+	FMOVQ F9, 16(R9)
+	B   done25
 
-skip25:
-	TST $1, R8
+partial24:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
 	BEQ skip26
-	FMOVS F9, (R9)
-	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip27
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip30
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip34
+	FMOVD F9, (R10)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	ADD $8, R10
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F9, (R10)
+	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+
+skip35:
+done25:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -7410,50 +9009,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -7469,36 +9069,36 @@ across2:
 	WORD $0x6f00e40c // movi v12.2d, #0x0
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F15
-	FMOVQ 16(R14), F16
-	FMOVQ 32(R14), F17
-	VLD1R.P (R8)(R9), [V18.S4]
+	FMOVQ (R15), F15
+	FMOVQ 16(R15), F16
+	FMOVQ 32(R15), F17
+	VLD1R.P (R9)(R10), [V18.S4]
 	WORD $0x6e52fde0 // bfdot v0.4s, v15.8h, v18.8h
 	WORD $0x6e52fe01 // bfdot v1.4s, v16.8h, v18.8h
 	WORD $0x6e52fe22 // bfdot v2.4s, v17.8h, v18.8h
-	VLD1R.P (R11)(R9), [V18.S4]
+	VLD1R.P (R12)(R10), [V18.S4]
 	WORD $0x6e52fde3 // bfdot v3.4s, v15.8h, v18.8h
 	WORD $0x6e52fe04 // bfdot v4.4s, v16.8h, v18.8h
 	WORD $0x6e52fe25 // bfdot v5.4s, v17.8h, v18.8h
-	VLD1R.P (R12)(R9), [V18.S4]
+	VLD1R.P (R13)(R10), [V18.S4]
 	WORD $0x6e52fde6 // bfdot v6.4s, v15.8h, v18.8h
 	WORD $0x6e52fe07 // bfdot v7.4s, v16.8h, v18.8h
 	WORD $0x6e52fe28 // bfdot v8.4s, v17.8h, v18.8h
-	VLD1R.P (R13)(R9), [V18.S4]
+	VLD1R.P (R14)(R10), [V18.S4]
 	WORD $0x6e52fde9 // bfdot v9.4s, v15.8h, v18.8h
 	WORD $0x6e52fe0a // bfdot v10.4s, v16.8h, v18.8h
 	WORD $0x6e52fe2b // bfdot v11.4s, v17.8h, v18.8h
-	VLD1R.P (R10)(R9), [V18.S4]
+	VLD1R.P (R11)(R10), [V18.S4]
 	WORD $0x6e52fdec // bfdot v12.4s, v15.8h, v18.8h
 	WORD $0x6e52fe0d // bfdot v13.4s, v16.8h, v18.8h
 	WORD $0x6e52fe2e // bfdot v14.4s, v17.8h, v18.8h
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -7518,107 +9118,18 @@ none3:
 	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F15
 	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip8:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7626,24 +9137,7 @@ skip8:
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip10:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7651,24 +9145,7 @@ skip10:
 	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip12:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7676,24 +9153,7 @@ skip12:
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip14:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -7701,122 +9161,403 @@ skip14:
 	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R9), V15.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R9), V15.D[0]
-
-skip16:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	FMOVQ 32(R9), F15
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip11:
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip13:
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip15:
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip17:
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+
+skip19:
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none20
+	MOVD R7, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip21
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
+
+skip21:
+	TST $2, R9
+	BEQ skip22
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+
+skip22:
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+
+none20:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none23
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	VLD1R (R0), [V16.S4]
+	WORD $0x6e20e5f1 // fcmge v17.4s, v15.4s, v0.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
+	WORD $0x4eb0f400 // fmin v0.4s, v0.4s, v16.4s
+	WORD $0x6e21e5f1 // fcmge v17.4s, v15.4s, v1.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e211e21 // and v1.16b, v17.16b, v1.16b
+	WORD $0x4eb0f421 // fmin v1.4s, v1.4s, v16.4s
+	WORD $0x6e22e5f1 // fcmge v17.4s, v15.4s, v2.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e221e22 // and v2.16b, v17.16b, v2.16b
+	WORD $0x4eb0f442 // fmin v2.4s, v2.4s, v16.4s
+	WORD $0x6e23e5f1 // fcmge v17.4s, v15.4s, v3.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e231e23 // and v3.16b, v17.16b, v3.16b
+	WORD $0x4eb0f463 // fmin v3.4s, v3.4s, v16.4s
+	WORD $0x6e24e5f1 // fcmge v17.4s, v15.4s, v4.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e241e24 // and v4.16b, v17.16b, v4.16b
+	WORD $0x4eb0f484 // fmin v4.4s, v4.4s, v16.4s
+	WORD $0x6e25e5f1 // fcmge v17.4s, v15.4s, v5.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e251e25 // and v5.16b, v17.16b, v5.16b
+	WORD $0x4eb0f4a5 // fmin v5.4s, v5.4s, v16.4s
+	WORD $0x6e26e5f1 // fcmge v17.4s, v15.4s, v6.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e261e26 // and v6.16b, v17.16b, v6.16b
+	WORD $0x4eb0f4c6 // fmin v6.4s, v6.4s, v16.4s
+	WORD $0x6e27e5f1 // fcmge v17.4s, v15.4s, v7.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e271e27 // and v7.16b, v17.16b, v7.16b
+	WORD $0x4eb0f4e7 // fmin v7.4s, v7.4s, v16.4s
+	WORD $0x6e28e5f1 // fcmge v17.4s, v15.4s, v8.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e281e28 // and v8.16b, v17.16b, v8.16b
+	WORD $0x4eb0f508 // fmin v8.4s, v8.4s, v16.4s
+	WORD $0x6e29e5f1 // fcmge v17.4s, v15.4s, v9.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e291e29 // and v9.16b, v17.16b, v9.16b
+	WORD $0x4eb0f529 // fmin v9.4s, v9.4s, v16.4s
+	WORD $0x6e2ae5f1 // fcmge v17.4s, v15.4s, v10.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2a1e2a // and v10.16b, v17.16b, v10.16b
+	WORD $0x4eb0f54a // fmin v10.4s, v10.4s, v16.4s
+	WORD $0x6e2be5f1 // fcmge v17.4s, v15.4s, v11.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2b1e2b // and v11.16b, v17.16b, v11.16b
+	WORD $0x4eb0f56b // fmin v11.4s, v11.4s, v16.4s
+	WORD $0x6e2ce5f1 // fcmge v17.4s, v15.4s, v12.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2c1e2c // and v12.16b, v17.16b, v12.16b
+	WORD $0x4eb0f58c // fmin v12.4s, v12.4s, v16.4s
+	WORD $0x6e2de5f1 // fcmge v17.4s, v15.4s, v13.4s
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e2d1e2d // and v13.16b, v17.16b, v13.16b
+	WORD $0x4eb0f5ad // fmin v13.4s, v13.4s, v16.4s
+	WORD $0x6e2ee5ef // fcmge v15.4s, v15.4s, v14.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4e2e1dee // and v14.16b, v15.16b, v14.16b
+	WORD $0x4eb0f5ce // fmin v14.4s, v14.4s, v16.4s
+
+none23:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial24
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip18:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip20:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
-
-skip22:
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip24:
+	FMOVQ F11, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip25
-	FMOVD F14, (R9)
-	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
-	ADD $8, R9
+	FMOVQ F14, 32(R9)
+	B   done25
 
-skip25:
-	TST $1, R8
+partial24:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
 	BEQ skip26
-	FMOVS F14, (R9)
-	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip27
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip30
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip34
+	FMOVD F14, (R10)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	ADD $8, R10
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F14, (R10)
+	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+
+skip35:
+done25:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -7839,50 +9580,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -7903,42 +9645,42 @@ across2:
 	WORD $0x6f00e411 // movi v17.2d, #0x0
 	WORD $0x6f00e412 // movi v18.2d, #0x0
 	WORD $0x6f00e413 // movi v19.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F20
-	FMOVQ 16(R14), F21
-	FMOVQ 32(R14), F22
-	FMOVQ 48(R14), F23
-	VLD1R.P (R8)(R9), [V24.S4]
+	FMOVQ (R15), F20
+	FMOVQ 16(R15), F21
+	FMOVQ 32(R15), F22
+	FMOVQ 48(R15), F23
+	VLD1R.P (R9)(R10), [V24.S4]
 	WORD $0x6e58fe80 // bfdot v0.4s, v20.8h, v24.8h
 	WORD $0x6e58fea1 // bfdot v1.4s, v21.8h, v24.8h
 	WORD $0x6e58fec2 // bfdot v2.4s, v22.8h, v24.8h
 	WORD $0x6e58fee3 // bfdot v3.4s, v23.8h, v24.8h
-	VLD1R.P (R11)(R9), [V24.S4]
+	VLD1R.P (R12)(R10), [V24.S4]
 	WORD $0x6e58fe84 // bfdot v4.4s, v20.8h, v24.8h
 	WORD $0x6e58fea5 // bfdot v5.4s, v21.8h, v24.8h
 	WORD $0x6e58fec6 // bfdot v6.4s, v22.8h, v24.8h
 	WORD $0x6e58fee7 // bfdot v7.4s, v23.8h, v24.8h
-	VLD1R.P (R12)(R9), [V24.S4]
+	VLD1R.P (R13)(R10), [V24.S4]
 	WORD $0x6e58fe88 // bfdot v8.4s, v20.8h, v24.8h
 	WORD $0x6e58fea9 // bfdot v9.4s, v21.8h, v24.8h
 	WORD $0x6e58feca // bfdot v10.4s, v22.8h, v24.8h
 	WORD $0x6e58feeb // bfdot v11.4s, v23.8h, v24.8h
-	VLD1R.P (R13)(R9), [V24.S4]
+	VLD1R.P (R14)(R10), [V24.S4]
 	WORD $0x6e58fe8c // bfdot v12.4s, v20.8h, v24.8h
 	WORD $0x6e58fead // bfdot v13.4s, v21.8h, v24.8h
 	WORD $0x6e58fece // bfdot v14.4s, v22.8h, v24.8h
 	WORD $0x6e58feef // bfdot v15.4s, v23.8h, v24.8h
-	VLD1R.P (R10)(R9), [V24.S4]
+	VLD1R.P (R11)(R10), [V24.S4]
 	WORD $0x6e58fe90 // bfdot v16.4s, v20.8h, v24.8h
 	WORD $0x6e58feb1 // bfdot v17.4s, v21.8h, v24.8h
 	WORD $0x6e58fed2 // bfdot v18.4s, v22.8h, v24.8h
 	WORD $0x6e58fef3 // bfdot v19.4s, v23.8h, v24.8h
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
@@ -7963,99 +9705,12 @@ none3:
 	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
 	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F20
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
@@ -8063,24 +9718,7 @@ partial:
 	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip8:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -8090,24 +9728,7 @@ skip8:
 	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip10:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -8117,24 +9738,7 @@ skip10:
 	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip12:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -8144,24 +9748,7 @@ skip12:
 	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip14:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -8171,127 +9758,455 @@ skip14:
 	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R9), V20.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R9), V20.D[0]
-
-skip16:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R9), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R9), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVQ 48(R9), F20
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip11:
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip13:
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip15:
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip17:
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+
+skip19:
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none20
+	MOVD R7, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip21
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
+
+skip21:
+	TST $2, R9
+	BEQ skip22
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+
+skip22:
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+
+none20:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none23
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	VLD1R (R0), [V21.S4]
+	WORD $0x6e20e696 // fcmge v22.4s, v20.4s, v0.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
+	WORD $0x4eb5f400 // fmin v0.4s, v0.4s, v21.4s
+	WORD $0x6e21e696 // fcmge v22.4s, v20.4s, v1.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e211ec1 // and v1.16b, v22.16b, v1.16b
+	WORD $0x4eb5f421 // fmin v1.4s, v1.4s, v21.4s
+	WORD $0x6e22e696 // fcmge v22.4s, v20.4s, v2.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e221ec2 // and v2.16b, v22.16b, v2.16b
+	WORD $0x4eb5f442 // fmin v2.4s, v2.4s, v21.4s
+	WORD $0x6e23e696 // fcmge v22.4s, v20.4s, v3.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e231ec3 // and v3.16b, v22.16b, v3.16b
+	WORD $0x4eb5f463 // fmin v3.4s, v3.4s, v21.4s
+	WORD $0x6e24e696 // fcmge v22.4s, v20.4s, v4.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e241ec4 // and v4.16b, v22.16b, v4.16b
+	WORD $0x4eb5f484 // fmin v4.4s, v4.4s, v21.4s
+	WORD $0x6e25e696 // fcmge v22.4s, v20.4s, v5.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e251ec5 // and v5.16b, v22.16b, v5.16b
+	WORD $0x4eb5f4a5 // fmin v5.4s, v5.4s, v21.4s
+	WORD $0x6e26e696 // fcmge v22.4s, v20.4s, v6.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e261ec6 // and v6.16b, v22.16b, v6.16b
+	WORD $0x4eb5f4c6 // fmin v6.4s, v6.4s, v21.4s
+	WORD $0x6e27e696 // fcmge v22.4s, v20.4s, v7.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e271ec7 // and v7.16b, v22.16b, v7.16b
+	WORD $0x4eb5f4e7 // fmin v7.4s, v7.4s, v21.4s
+	WORD $0x6e28e696 // fcmge v22.4s, v20.4s, v8.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e281ec8 // and v8.16b, v22.16b, v8.16b
+	WORD $0x4eb5f508 // fmin v8.4s, v8.4s, v21.4s
+	WORD $0x6e29e696 // fcmge v22.4s, v20.4s, v9.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e291ec9 // and v9.16b, v22.16b, v9.16b
+	WORD $0x4eb5f529 // fmin v9.4s, v9.4s, v21.4s
+	WORD $0x6e2ae696 // fcmge v22.4s, v20.4s, v10.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2a1eca // and v10.16b, v22.16b, v10.16b
+	WORD $0x4eb5f54a // fmin v10.4s, v10.4s, v21.4s
+	WORD $0x6e2be696 // fcmge v22.4s, v20.4s, v11.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2b1ecb // and v11.16b, v22.16b, v11.16b
+	WORD $0x4eb5f56b // fmin v11.4s, v11.4s, v21.4s
+	WORD $0x6e2ce696 // fcmge v22.4s, v20.4s, v12.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2c1ecc // and v12.16b, v22.16b, v12.16b
+	WORD $0x4eb5f58c // fmin v12.4s, v12.4s, v21.4s
+	WORD $0x6e2de696 // fcmge v22.4s, v20.4s, v13.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2d1ecd // and v13.16b, v22.16b, v13.16b
+	WORD $0x4eb5f5ad // fmin v13.4s, v13.4s, v21.4s
+	WORD $0x6e2ee696 // fcmge v22.4s, v20.4s, v14.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2e1ece // and v14.16b, v22.16b, v14.16b
+	WORD $0x4eb5f5ce // fmin v14.4s, v14.4s, v21.4s
+	WORD $0x6e2fe696 // fcmge v22.4s, v20.4s, v15.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e2f1ecf // and v15.16b, v22.16b, v15.16b
+	WORD $0x4eb5f5ef // fmin v15.4s, v15.4s, v21.4s
+	WORD $0x6e30e696 // fcmge v22.4s, v20.4s, v16.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e301ed0 // and v16.16b, v22.16b, v16.16b
+	WORD $0x4eb5f610 // fmin v16.4s, v16.4s, v21.4s
+	WORD $0x6e31e696 // fcmge v22.4s, v20.4s, v17.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e311ed1 // and v17.16b, v22.16b, v17.16b
+	WORD $0x4eb5f631 // fmin v17.4s, v17.4s, v21.4s
+	WORD $0x6e32e696 // fcmge v22.4s, v20.4s, v18.4s
+	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
+	WORD $0x4e321ed2 // and v18.16b, v22.16b, v18.16b
+	WORD $0x4eb5f652 // fmin v18.4s, v18.4s, v21.4s
+	WORD $0x6e33e694 // fcmge v20.4s, v20.4s, v19.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e331e93 // and v19.16b, v20.16b, v19.16b
+	WORD $0x4eb5f673 // fmin v19.4s, v19.4s, v21.4s
+
+none23:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial24
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip18:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip20:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip22:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F15, (R10)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F15, (R10)
-	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
-
-skip24:
+	FMOVQ F15, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F16, (R9)
 	FMOVQ F17, 16(R9)
 	FMOVQ F18, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip25
-	FMOVD F19, (R9)
-	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
-	ADD $8, R9
+	FMOVQ F19, 48(R9)
+	B   done25
 
-skip25:
-	TST $1, R8
+partial24:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
 	BEQ skip26
-	FMOVS F19, (R9)
-	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip27
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip27:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
+	BEQ skip29
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip29:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip30
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip30:
+	TST $1, R9
+	BEQ skip31
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F15, (R11)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F15, (R11)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F16, (R10)
+	FMOVQ F17, 16(R10)
+	FMOVQ F18, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip34
+	FMOVD F19, (R10)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	ADD $8, R10
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F19, (R10)
+	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+
+skip35:
+done25:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -8314,83 +10229,84 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F6
-	VLD1R.P (R8)(R9), [V7.S4]
+	FMOVQ (R19), F6
+	VLD1R.P (R9)(R10), [V7.S4]
 	WORD $0x6e47fcc0 // bfdot v0.4s, v6.8h, v7.8h
-	VLD1R.P (R11)(R9), [V7.S4]
+	VLD1R.P (R12)(R10), [V7.S4]
 	WORD $0x6e47fcc1 // bfdot v1.4s, v6.8h, v7.8h
-	VLD1R.P (R12)(R9), [V7.S4]
+	VLD1R.P (R13)(R10), [V7.S4]
 	WORD $0x6e47fcc2 // bfdot v2.4s, v6.8h, v7.8h
-	VLD1R.P (R13)(R9), [V7.S4]
+	VLD1R.P (R14)(R10), [V7.S4]
 	WORD $0x6e47fcc3 // bfdot v3.4s, v6.8h, v7.8h
-	VLD1R.P (R14)(R9), [V7.S4]
+	VLD1R.P (R15)(R10), [V7.S4]
 	WORD $0x6e47fcc4 // bfdot v4.4s, v6.8h, v7.8h
-	VLD1R.P (R10)(R9), [V7.S4]
+	VLD1R.P (R11)(R10), [V7.S4]
 	WORD $0x6e47fcc5 // bfdot v5.4s, v6.8h, v7.8h
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -8401,287 +10317,369 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F5, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip8:
+	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip10:
+	FMOVQ (R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip12:
+	FMOVQ (R9), F6
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip14:
+	FMOVQ (R9), F6
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip11:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip13:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip14:
+	TST $2, R9
 	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip15:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip17:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip19:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip20
 	SUB $4, R10
 	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
 	VLD1 (R10), V6.S[0]
 
-skip15:
-	TST $2, R8
-	BEQ skip16
+skip20:
+	TST $2, R9
+	BEQ skip21
 	SUB $8, R10
 	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
 	VLD1 (R10), V6.D[0]
 
-skip16:
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip18:
+skip21:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip22:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none22
+	MOVD R7, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip23
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
 
 skip23:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip24
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
 
 skip24:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+none22:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none25
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	VLD1R (R0), [V7.S4]
+	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4ea7f400 // fmin v0.4s, v0.4s, v7.4s
+	WORD $0x6e21e4c8 // fcmge v8.4s, v6.4s, v1.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x6e22e4c8 // fcmge v8.4s, v6.4s, v2.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ea7f442 // fmin v2.4s, v2.4s, v7.4s
+	WORD $0x6e23e4c8 // fcmge v8.4s, v6.4s, v3.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e231d03 // and v3.16b, v8.16b, v3.16b
+	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
+	WORD $0x6e24e4c8 // fcmge v8.4s, v6.4s, v4.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
+	WORD $0x6e25e4c6 // fcmge v6.4s, v6.4s, v5.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e251cc5 // and v5.16b, v6.16b, v5.16b
+	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
+
+none25:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial26
+	MOVD R5, R9
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip26:
+	FMOVQ F1, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F4, (R10)
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	ADD $8, R10
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F5, (R9)
+	B   done27
 
-skip27:
-	TST $1, R8
+partial26:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip28
-	FMOVS F4, (R10)
-	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
 
 skip28:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
+	TST $1, R9
 	BEQ skip29
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
 
 skip29:
-	TST $1, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip30
-	FMOVS F5, (R9)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip31
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip34
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip35:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip36
+	FMOVD F4, (R11)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	ADD $8, R11
+
+skip36:
+	TST $1, R9
+	BEQ skip37
+	FMOVS F4, (R11)
+	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+
+skip37:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip38
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip38:
+	TST $1, R9
+	BEQ skip39
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip39:
+done27:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -8704,57 +10702,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -8767,33 +10766,33 @@ across2:
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x6f00e40a // movi v10.2d, #0x0
 	WORD $0x6f00e40b // movi v11.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F12
-	FMOVQ 16(R15), F13
-	VLD1R.P (R8)(R9), [V14.S4]
+	FMOVQ (R19), F12
+	FMOVQ 16(R19), F13
+	VLD1R.P (R9)(R10), [V14.S4]
 	WORD $0x6e4efd80 // bfdot v0.4s, v12.8h, v14.8h
 	WORD $0x6e4efda1 // bfdot v1.4s, v13.8h, v14.8h
-	VLD1R.P (R11)(R9), [V14.S4]
+	VLD1R.P (R12)(R10), [V14.S4]
 	WORD $0x6e4efd82 // bfdot v2.4s, v12.8h, v14.8h
 	WORD $0x6e4efda3 // bfdot v3.4s, v13.8h, v14.8h
-	VLD1R.P (R12)(R9), [V14.S4]
+	VLD1R.P (R13)(R10), [V14.S4]
 	WORD $0x6e4efd84 // bfdot v4.4s, v12.8h, v14.8h
 	WORD $0x6e4efda5 // bfdot v5.4s, v13.8h, v14.8h
-	VLD1R.P (R13)(R9), [V14.S4]
+	VLD1R.P (R14)(R10), [V14.S4]
 	WORD $0x6e4efd86 // bfdot v6.4s, v12.8h, v14.8h
 	WORD $0x6e4efda7 // bfdot v7.4s, v13.8h, v14.8h
-	VLD1R.P (R14)(R9), [V14.S4]
+	VLD1R.P (R15)(R10), [V14.S4]
 	WORD $0x6e4efd88 // bfdot v8.4s, v12.8h, v14.8h
 	WORD $0x6e4efda9 // bfdot v9.4s, v13.8h, v14.8h
-	VLD1R.P (R10)(R9), [V14.S4]
+	VLD1R.P (R11)(R10), [V14.S4]
 	WORD $0x6e4efd8a // bfdot v10.4s, v12.8h, v14.8h
 	WORD $0x6e4efdab // bfdot v11.4s, v13.8h, v14.8h
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -8810,325 +10809,446 @@ none3:
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F10, (R8)
-	FMOVQ F11, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip10:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip12:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip14:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip16:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-
-skip18:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip11:
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip13:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip15:
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip17:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip18:
+	TST $2, R9
 	BEQ skip19
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
 
 skip19:
-	TST $1, R8
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip20
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
 
 skip20:
+	TST $2, R9
+	BEQ skip21
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip21:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none22
+	MOVD R7, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip23
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip23:
+	TST $2, R9
+	BEQ skip24
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip24:
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+none22:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none25
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	VLD1R (R0), [V13.S4]
+	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x4eadf400 // fmin v0.4s, v0.4s, v13.4s
+	WORD $0x6e21e58e // fcmge v14.4s, v12.4s, v1.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e211dc1 // and v1.16b, v14.16b, v1.16b
+	WORD $0x4eadf421 // fmin v1.4s, v1.4s, v13.4s
+	WORD $0x6e22e58e // fcmge v14.4s, v12.4s, v2.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e221dc2 // and v2.16b, v14.16b, v2.16b
+	WORD $0x4eadf442 // fmin v2.4s, v2.4s, v13.4s
+	WORD $0x6e23e58e // fcmge v14.4s, v12.4s, v3.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e231dc3 // and v3.16b, v14.16b, v3.16b
+	WORD $0x4eadf463 // fmin v3.4s, v3.4s, v13.4s
+	WORD $0x6e24e58e // fcmge v14.4s, v12.4s, v4.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e241dc4 // and v4.16b, v14.16b, v4.16b
+	WORD $0x4eadf484 // fmin v4.4s, v4.4s, v13.4s
+	WORD $0x6e25e58e // fcmge v14.4s, v12.4s, v5.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e251dc5 // and v5.16b, v14.16b, v5.16b
+	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
+	WORD $0x6e26e58e // fcmge v14.4s, v12.4s, v6.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e261dc6 // and v6.16b, v14.16b, v6.16b
+	WORD $0x4eadf4c6 // fmin v6.4s, v6.4s, v13.4s
+	WORD $0x6e27e58e // fcmge v14.4s, v12.4s, v7.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e271dc7 // and v7.16b, v14.16b, v7.16b
+	WORD $0x4eadf4e7 // fmin v7.4s, v7.4s, v13.4s
+	WORD $0x6e28e58e // fcmge v14.4s, v12.4s, v8.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e281dc8 // and v8.16b, v14.16b, v8.16b
+	WORD $0x4eadf508 // fmin v8.4s, v8.4s, v13.4s
+	WORD $0x6e29e58e // fcmge v14.4s, v12.4s, v9.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e291dc9 // and v9.16b, v14.16b, v9.16b
+	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
+	WORD $0x6e2ae58e // fcmge v14.4s, v12.4s, v10.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
+	WORD $0x4eadf54a // fmin v10.4s, v10.4s, v13.4s
+	WORD $0x6e2be58c // fcmge v12.4s, v12.4s, v11.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD $0x4eadf56b // fmin v11.4s, v11.4s, v13.4s
+
+none25:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial26
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip22:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip24:
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip26:
+	FMOVQ F7, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F9, (R10)
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F9, (R10)
-	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
-
-skip28:
+	FMOVQ F9, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F10, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
+	FMOVQ F11, 16(R9)
+	B   done27
+
+partial26:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
 	BEQ skip29
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
 skip29:
-	TST $1, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
 	BEQ skip30
-	FMOVS F11, (R9)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip31
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip34
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip35:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip36
+	FMOVD F9, (R11)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	ADD $8, R11
+
+skip36:
+	TST $1, R9
+	BEQ skip37
+	FMOVS F9, (R11)
+	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+
+skip37:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F10, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip38
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip38:
+	TST $1, R9
+	BEQ skip39
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip39:
+done27:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -9151,57 +11271,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -9220,40 +11341,40 @@ across2:
 	WORD $0x6f00e40f // movi v15.2d, #0x0
 	WORD $0x6f00e410 // movi v16.2d, #0x0
 	WORD $0x6f00e411 // movi v17.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F18
-	FMOVQ 16(R15), F19
-	FMOVQ 32(R15), F20
-	VLD1R.P (R8)(R9), [V21.S4]
+	FMOVQ (R19), F18
+	FMOVQ 16(R19), F19
+	FMOVQ 32(R19), F20
+	VLD1R.P (R9)(R10), [V21.S4]
 	WORD $0x6e55fe40 // bfdot v0.4s, v18.8h, v21.8h
 	WORD $0x6e55fe61 // bfdot v1.4s, v19.8h, v21.8h
 	WORD $0x6e55fe82 // bfdot v2.4s, v20.8h, v21.8h
-	VLD1R.P (R11)(R9), [V21.S4]
+	VLD1R.P (R12)(R10), [V21.S4]
 	WORD $0x6e55fe43 // bfdot v3.4s, v18.8h, v21.8h
 	WORD $0x6e55fe64 // bfdot v4.4s, v19.8h, v21.8h
 	WORD $0x6e55fe85 // bfdot v5.4s, v20.8h, v21.8h
-	VLD1R.P (R12)(R9), [V21.S4]
+	VLD1R.P (R13)(R10), [V21.S4]
 	WORD $0x6e55fe46 // bfdot v6.4s, v18.8h, v21.8h
 	WORD $0x6e55fe67 // bfdot v7.4s, v19.8h, v21.8h
 	WORD $0x6e55fe88 // bfdot v8.4s, v20.8h, v21.8h
-	VLD1R.P (R13)(R9), [V21.S4]
+	VLD1R.P (R14)(R10), [V21.S4]
 	WORD $0x6e55fe49 // bfdot v9.4s, v18.8h, v21.8h
 	WORD $0x6e55fe6a // bfdot v10.4s, v19.8h, v21.8h
 	WORD $0x6e55fe8b // bfdot v11.4s, v20.8h, v21.8h
-	VLD1R.P (R14)(R9), [V21.S4]
+	VLD1R.P (R15)(R10), [V21.S4]
 	WORD $0x6e55fe4c // bfdot v12.4s, v18.8h, v21.8h
 	WORD $0x6e55fe6d // bfdot v13.4s, v19.8h, v21.8h
 	WORD $0x6e55fe8e // bfdot v14.4s, v20.8h, v21.8h
-	VLD1R.P (R10)(R9), [V21.S4]
+	VLD1R.P (R11)(R10), [V21.S4]
 	WORD $0x6e55fe4f // bfdot v15.4s, v18.8h, v21.8h
 	WORD $0x6e55fe70 // bfdot v16.4s, v19.8h, v21.8h
 	WORD $0x6e55fe91 // bfdot v17.4s, v20.8h, v21.8h
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -9276,120 +11397,18 @@ none3:
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F15, (R8)
-	FMOVQ F16, 16(R8)
-	FMOVQ F17, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F18
 	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip8:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9397,24 +11416,7 @@ skip8:
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip10:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9422,24 +11424,7 @@ skip10:
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip12:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9447,24 +11432,7 @@ skip12:
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip14:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9472,24 +11440,7 @@ skip14:
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip16:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9497,140 +11448,469 @@ skip16:
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R9), V18.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R9), V18.D[0]
-
-skip18:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R9), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R9), F18
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip11:
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip13:
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip15:
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip17:
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip19:
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip20
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip20:
+	TST $2, R9
+	BEQ skip21
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip21:
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none22
+	MOVD R7, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip23
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip23:
+	TST $2, R9
+	BEQ skip24
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip24:
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+
+none22:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none25
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	VLD1R (R0), [V19.S4]
+	WORD $0x6e20e654 // fcmge v20.4s, v18.4s, v0.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e201e80 // and v0.16b, v20.16b, v0.16b
+	WORD $0x4eb3f400 // fmin v0.4s, v0.4s, v19.4s
+	WORD $0x6e21e654 // fcmge v20.4s, v18.4s, v1.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e211e81 // and v1.16b, v20.16b, v1.16b
+	WORD $0x4eb3f421 // fmin v1.4s, v1.4s, v19.4s
+	WORD $0x6e22e654 // fcmge v20.4s, v18.4s, v2.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e221e82 // and v2.16b, v20.16b, v2.16b
+	WORD $0x4eb3f442 // fmin v2.4s, v2.4s, v19.4s
+	WORD $0x6e23e654 // fcmge v20.4s, v18.4s, v3.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e231e83 // and v3.16b, v20.16b, v3.16b
+	WORD $0x4eb3f463 // fmin v3.4s, v3.4s, v19.4s
+	WORD $0x6e24e654 // fcmge v20.4s, v18.4s, v4.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e241e84 // and v4.16b, v20.16b, v4.16b
+	WORD $0x4eb3f484 // fmin v4.4s, v4.4s, v19.4s
+	WORD $0x6e25e654 // fcmge v20.4s, v18.4s, v5.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e251e85 // and v5.16b, v20.16b, v5.16b
+	WORD $0x4eb3f4a5 // fmin v5.4s, v5.4s, v19.4s
+	WORD $0x6e26e654 // fcmge v20.4s, v18.4s, v6.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e261e86 // and v6.16b, v20.16b, v6.16b
+	WORD $0x4eb3f4c6 // fmin v6.4s, v6.4s, v19.4s
+	WORD $0x6e27e654 // fcmge v20.4s, v18.4s, v7.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e271e87 // and v7.16b, v20.16b, v7.16b
+	WORD $0x4eb3f4e7 // fmin v7.4s, v7.4s, v19.4s
+	WORD $0x6e28e654 // fcmge v20.4s, v18.4s, v8.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e281e88 // and v8.16b, v20.16b, v8.16b
+	WORD $0x4eb3f508 // fmin v8.4s, v8.4s, v19.4s
+	WORD $0x6e29e654 // fcmge v20.4s, v18.4s, v9.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e291e89 // and v9.16b, v20.16b, v9.16b
+	WORD $0x4eb3f529 // fmin v9.4s, v9.4s, v19.4s
+	WORD $0x6e2ae654 // fcmge v20.4s, v18.4s, v10.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2a1e8a // and v10.16b, v20.16b, v10.16b
+	WORD $0x4eb3f54a // fmin v10.4s, v10.4s, v19.4s
+	WORD $0x6e2be654 // fcmge v20.4s, v18.4s, v11.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2b1e8b // and v11.16b, v20.16b, v11.16b
+	WORD $0x4eb3f56b // fmin v11.4s, v11.4s, v19.4s
+	WORD $0x6e2ce654 // fcmge v20.4s, v18.4s, v12.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2c1e8c // and v12.16b, v20.16b, v12.16b
+	WORD $0x4eb3f58c // fmin v12.4s, v12.4s, v19.4s
+	WORD $0x6e2de654 // fcmge v20.4s, v18.4s, v13.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2d1e8d // and v13.16b, v20.16b, v13.16b
+	WORD $0x4eb3f5ad // fmin v13.4s, v13.4s, v19.4s
+	WORD $0x6e2ee654 // fcmge v20.4s, v18.4s, v14.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2e1e8e // and v14.16b, v20.16b, v14.16b
+	WORD $0x4eb3f5ce // fmin v14.4s, v14.4s, v19.4s
+	WORD $0x6e2fe654 // fcmge v20.4s, v18.4s, v15.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e2f1e8f // and v15.16b, v20.16b, v15.16b
+	WORD $0x4eb3f5ef // fmin v15.4s, v15.4s, v19.4s
+	WORD $0x6e30e654 // fcmge v20.4s, v18.4s, v16.4s
+	WORD $0x6e205a94 // mvn v20.16b, v20.16b
+	WORD $0x4e301e90 // and v16.16b, v20.16b, v16.16b
+	WORD $0x4eb3f610 // fmin v16.4s, v16.4s, v19.4s
+	WORD $0x6e31e652 // fcmge v18.4s, v18.4s, v17.4s
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e311e51 // and v17.16b, v18.16b, v17.16b
+	WORD $0x4eb3f631 // fmin v17.4s, v17.4s, v19.4s
+
+none25:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial26
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip20:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip22:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
-
-skip24:
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip26:
+	FMOVQ F11, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F14, (R10)
-	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F14, (R10)
-	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
-
-skip28:
+	FMOVQ F14, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F15, (R9)
 	FMOVQ F16, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
+	FMOVQ F17, 32(R9)
+	B   done27
+
+partial26:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
 	BEQ skip29
-	FMOVD F17, (R9)
-	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
-	ADD $8, R9
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
 
 skip29:
-	TST $1, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
 	BEQ skip30
-	FMOVS F17, (R9)
-	WORD $0x6e112231 // ext v17.16b, v17.16b, v17.16b, #4
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip31
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip34
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip35:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip36
+	FMOVD F14, (R11)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	ADD $8, R11
+
+skip36:
+	TST $1, R9
+	BEQ skip37
+	FMOVS F14, (R11)
+	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+
+skip37:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F15, (R10)
+	FMOVQ F16, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip38
+	FMOVD F17, (R10)
+	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
+	ADD $8, R10
+
+skip38:
+	TST $1, R9
+	BEQ skip39
+	FMOVS F17, (R10)
+	WORD $0x6e112231 // ext v17.16b, v17.16b, v17.16b, #4
+
+skip39:
+done27:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -9653,57 +11933,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -9728,47 +12009,47 @@ across2:
 	WORD $0x6f00e415 // movi v21.2d, #0x0
 	WORD $0x6f00e416 // movi v22.2d, #0x0
 	WORD $0x6f00e417 // movi v23.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F24
-	FMOVQ 16(R15), F25
-	FMOVQ 32(R15), F26
-	FMOVQ 48(R15), F27
-	VLD1R.P (R8)(R9), [V28.S4]
+	FMOVQ (R19), F24
+	FMOVQ 16(R19), F25
+	FMOVQ 32(R19), F26
+	FMOVQ 48(R19), F27
+	VLD1R.P (R9)(R10), [V28.S4]
 	WORD $0x6e5cff00 // bfdot v0.4s, v24.8h, v28.8h
 	WORD $0x6e5cff21 // bfdot v1.4s, v25.8h, v28.8h
 	WORD $0x6e5cff42 // bfdot v2.4s, v26.8h, v28.8h
 	WORD $0x6e5cff63 // bfdot v3.4s, v27.8h, v28.8h
-	VLD1R.P (R11)(R9), [V28.S4]
+	VLD1R.P (R12)(R10), [V28.S4]
 	WORD $0x6e5cff04 // bfdot v4.4s, v24.8h, v28.8h
 	WORD $0x6e5cff25 // bfdot v5.4s, v25.8h, v28.8h
 	WORD $0x6e5cff46 // bfdot v6.4s, v26.8h, v28.8h
 	WORD $0x6e5cff67 // bfdot v7.4s, v27.8h, v28.8h
-	VLD1R.P (R12)(R9), [V28.S4]
+	VLD1R.P (R13)(R10), [V28.S4]
 	WORD $0x6e5cff08 // bfdot v8.4s, v24.8h, v28.8h
 	WORD $0x6e5cff29 // bfdot v9.4s, v25.8h, v28.8h
 	WORD $0x6e5cff4a // bfdot v10.4s, v26.8h, v28.8h
 	WORD $0x6e5cff6b // bfdot v11.4s, v27.8h, v28.8h
-	VLD1R.P (R13)(R9), [V28.S4]
+	VLD1R.P (R14)(R10), [V28.S4]
 	WORD $0x6e5cff0c // bfdot v12.4s, v24.8h, v28.8h
 	WORD $0x6e5cff2d // bfdot v13.4s, v25.8h, v28.8h
 	WORD $0x6e5cff4e // bfdot v14.4s, v26.8h, v28.8h
 	WORD $0x6e5cff6f // bfdot v15.4s, v27.8h, v28.8h
-	VLD1R.P (R14)(R9), [V28.S4]
+	VLD1R.P (R15)(R10), [V28.S4]
 	WORD $0x6e5cff10 // bfdot v16.4s, v24.8h, v28.8h
 	WORD $0x6e5cff31 // bfdot v17.4s, v25.8h, v28.8h
 	WORD $0x6e5cff52 // bfdot v18.4s, v26.8h, v28.8h
 	WORD $0x6e5cff73 // bfdot v19.4s, v27.8h, v28.8h
-	VLD1R.P (R10)(R9), [V28.S4]
+	VLD1R.P (R11)(R10), [V28.S4]
 	WORD $0x6e5cff14 // bfdot v20.4s, v24.8h, v28.8h
 	WORD $0x6e5cff35 // bfdot v21.4s, v25.8h, v28.8h
 	WORD $0x6e5cff56 // bfdot v22.4s, v26.8h, v28.8h
 	WORD $0x6e5cff77 // bfdot v23.4s, v27.8h, v28.8h
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
@@ -9797,115 +12078,12 @@ none3:
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F20, (R8)
-	FMOVQ F21, 16(R8)
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F24
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
@@ -9913,24 +12091,7 @@ partial:
 	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip8:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9940,24 +12101,7 @@ skip8:
 	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip10:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9967,24 +12111,7 @@ skip10:
 	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip12:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -9994,24 +12121,7 @@ skip12:
 	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip14:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -10021,24 +12131,7 @@ skip14:
 	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip16:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -10048,146 +12141,531 @@ skip16:
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R9), V24.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R9), V24.D[0]
-
-skip18:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R9), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip11:
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip12
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip12:
+	TST $2, R9
+	BEQ skip13
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip13:
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip14
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip14:
+	TST $2, R9
+	BEQ skip15
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip15:
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip16
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip16:
+	TST $2, R9
+	BEQ skip17
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip17:
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip18
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip18:
+	TST $2, R9
+	BEQ skip19
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip19:
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip20
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip20:
+	TST $2, R9
+	BEQ skip21
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip21:
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none22
+	MOVD R7, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip23
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip23:
+	TST $2, R9
+	BEQ skip24
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip24:
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+
+none22:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none25
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	VLD1R (R0), [V25.S4]
+	WORD $0x6e20e71a // fcmge v26.4s, v24.4s, v0.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e201f40 // and v0.16b, v26.16b, v0.16b
+	WORD $0x4eb9f400 // fmin v0.4s, v0.4s, v25.4s
+	WORD $0x6e21e71a // fcmge v26.4s, v24.4s, v1.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e211f41 // and v1.16b, v26.16b, v1.16b
+	WORD $0x4eb9f421 // fmin v1.4s, v1.4s, v25.4s
+	WORD $0x6e22e71a // fcmge v26.4s, v24.4s, v2.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e221f42 // and v2.16b, v26.16b, v2.16b
+	WORD $0x4eb9f442 // fmin v2.4s, v2.4s, v25.4s
+	WORD $0x6e23e71a // fcmge v26.4s, v24.4s, v3.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e231f43 // and v3.16b, v26.16b, v3.16b
+	WORD $0x4eb9f463 // fmin v3.4s, v3.4s, v25.4s
+	WORD $0x6e24e71a // fcmge v26.4s, v24.4s, v4.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e241f44 // and v4.16b, v26.16b, v4.16b
+	WORD $0x4eb9f484 // fmin v4.4s, v4.4s, v25.4s
+	WORD $0x6e25e71a // fcmge v26.4s, v24.4s, v5.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e251f45 // and v5.16b, v26.16b, v5.16b
+	WORD $0x4eb9f4a5 // fmin v5.4s, v5.4s, v25.4s
+	WORD $0x6e26e71a // fcmge v26.4s, v24.4s, v6.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e261f46 // and v6.16b, v26.16b, v6.16b
+	WORD $0x4eb9f4c6 // fmin v6.4s, v6.4s, v25.4s
+	WORD $0x6e27e71a // fcmge v26.4s, v24.4s, v7.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e271f47 // and v7.16b, v26.16b, v7.16b
+	WORD $0x4eb9f4e7 // fmin v7.4s, v7.4s, v25.4s
+	WORD $0x6e28e71a // fcmge v26.4s, v24.4s, v8.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e281f48 // and v8.16b, v26.16b, v8.16b
+	WORD $0x4eb9f508 // fmin v8.4s, v8.4s, v25.4s
+	WORD $0x6e29e71a // fcmge v26.4s, v24.4s, v9.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e291f49 // and v9.16b, v26.16b, v9.16b
+	WORD $0x4eb9f529 // fmin v9.4s, v9.4s, v25.4s
+	WORD $0x6e2ae71a // fcmge v26.4s, v24.4s, v10.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2a1f4a // and v10.16b, v26.16b, v10.16b
+	WORD $0x4eb9f54a // fmin v10.4s, v10.4s, v25.4s
+	WORD $0x6e2be71a // fcmge v26.4s, v24.4s, v11.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2b1f4b // and v11.16b, v26.16b, v11.16b
+	WORD $0x4eb9f56b // fmin v11.4s, v11.4s, v25.4s
+	WORD $0x6e2ce71a // fcmge v26.4s, v24.4s, v12.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2c1f4c // and v12.16b, v26.16b, v12.16b
+	WORD $0x4eb9f58c // fmin v12.4s, v12.4s, v25.4s
+	WORD $0x6e2de71a // fcmge v26.4s, v24.4s, v13.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2d1f4d // and v13.16b, v26.16b, v13.16b
+	WORD $0x4eb9f5ad // fmin v13.4s, v13.4s, v25.4s
+	WORD $0x6e2ee71a // fcmge v26.4s, v24.4s, v14.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2e1f4e // and v14.16b, v26.16b, v14.16b
+	WORD $0x4eb9f5ce // fmin v14.4s, v14.4s, v25.4s
+	WORD $0x6e2fe71a // fcmge v26.4s, v24.4s, v15.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e2f1f4f // and v15.16b, v26.16b, v15.16b
+	WORD $0x4eb9f5ef // fmin v15.4s, v15.4s, v25.4s
+	WORD $0x6e30e71a // fcmge v26.4s, v24.4s, v16.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e301f50 // and v16.16b, v26.16b, v16.16b
+	WORD $0x4eb9f610 // fmin v16.4s, v16.4s, v25.4s
+	WORD $0x6e31e71a // fcmge v26.4s, v24.4s, v17.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e311f51 // and v17.16b, v26.16b, v17.16b
+	WORD $0x4eb9f631 // fmin v17.4s, v17.4s, v25.4s
+	WORD $0x6e32e71a // fcmge v26.4s, v24.4s, v18.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e321f52 // and v18.16b, v26.16b, v18.16b
+	WORD $0x4eb9f652 // fmin v18.4s, v18.4s, v25.4s
+	WORD $0x6e33e71a // fcmge v26.4s, v24.4s, v19.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e331f53 // and v19.16b, v26.16b, v19.16b
+	WORD $0x4eb9f673 // fmin v19.4s, v19.4s, v25.4s
+	WORD $0x6e34e71a // fcmge v26.4s, v24.4s, v20.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e341f54 // and v20.16b, v26.16b, v20.16b
+	WORD $0x4eb9f694 // fmin v20.4s, v20.4s, v25.4s
+	WORD $0x6e35e71a // fcmge v26.4s, v24.4s, v21.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e351f55 // and v21.16b, v26.16b, v21.16b
+	WORD $0x4eb9f6b5 // fmin v21.4s, v21.4s, v25.4s
+	WORD $0x6e36e71a // fcmge v26.4s, v24.4s, v22.4s
+	WORD $0x6e205b5a // mvn v26.16b, v26.16b
+	WORD $0x4e361f56 // and v22.16b, v26.16b, v22.16b
+	WORD $0x4eb9f6d6 // fmin v22.4s, v22.4s, v25.4s
+	WORD $0x6e37e718 // fcmge v24.4s, v24.4s, v23.4s
+	WORD $0x6e205b18 // mvn v24.16b, v24.16b
+	WORD $0x4e371f17 // and v23.16b, v24.16b, v23.16b
+	WORD $0x4eb9f6f7 // fmin v23.4s, v23.4s, v25.4s
+
+none25:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial26
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip20:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip22:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip24:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F15, (R10)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F15, (R10)
-	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
-
-skip26:
+	FMOVQ F15, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F16, (R9)
 	FMOVQ F17, 16(R9)
 	FMOVQ F18, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F19, (R10)
-	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F19, (R10)
-	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
-
-skip28:
+	FMOVQ F19, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F20, (R9)
 	FMOVQ F21, 16(R9)
 	FMOVQ F22, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
+	FMOVQ F23, 48(R9)
+	B   done27
+
+partial26:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip28
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip28:
+	TST $1, R9
 	BEQ skip29
-	FMOVD F23, (R9)
-	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
-	ADD $8, R9
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
 skip29:
-	TST $1, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
 	BEQ skip30
-	FMOVS F23, (R9)
-	WORD $0x6e1722f7 // ext v23.16b, v23.16b, v23.16b, #4
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	TST $1, R9
+	BEQ skip31
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip31:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip32
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip32:
+	TST $1, R9
+	BEQ skip33
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip33:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip34
+	FMOVD F15, (R11)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R11
+
+skip34:
+	TST $1, R9
+	BEQ skip35
+	FMOVS F15, (R11)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip35:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F16, (R10)
+	FMOVQ F17, 16(R10)
+	FMOVQ F18, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip36
+	FMOVD F19, (R11)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	ADD $8, R11
+
+skip36:
+	TST $1, R9
+	BEQ skip37
+	FMOVS F19, (R11)
+	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+
+skip37:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F20, (R10)
+	FMOVQ F21, 16(R10)
+	FMOVQ F22, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip38
+	FMOVD F23, (R10)
+	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
+	ADD $8, R10
+
+skip38:
+	TST $1, R9
+	BEQ skip39
+	FMOVS F23, (R10)
+	WORD $0x6e1722f7 // ext v23.16b, v23.16b, v23.16b, #4
+
+skip39:
+done27:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -10210,25 +12688,26 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	PRFM 64(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	PRFM 64(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	PRFM 64(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	PRFM 64(R9), PLDL1KEEP
 	ADD $128, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
-	MOVD tile_bPanel+0(R0), R12
-	ADD R12<<0, R10, R12
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	MOVD tile_bPanel+0(R0), R13
+	ADD R13<<0, R11, R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -10237,31 +12716,31 @@ across2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V8.S4]
-	FMOVQ (R10), F9
+	VLD1R.P (R9)(R10), [V8.S4]
+	FMOVQ (R11), F9
 	WORD $0x6e48fd20 // bfdot v0.4s, v9.8h, v8.8h
-	FMOVQ 16(R10), F9
+	FMOVQ 16(R11), F9
 	WORD $0x6e48fd21 // bfdot v1.4s, v9.8h, v8.8h
-	FMOVQ 32(R10), F9
+	FMOVQ 32(R11), F9
 	WORD $0x6e48fd22 // bfdot v2.4s, v9.8h, v8.8h
-	FMOVQ 48(R10), F9
+	FMOVQ 48(R11), F9
 	WORD $0x6e48fd23 // bfdot v3.4s, v9.8h, v8.8h
-	FMOVQ (R12), F9
+	FMOVQ (R13), F9
 	WORD $0x6e48fd24 // bfdot v4.4s, v9.8h, v8.8h
-	FMOVQ 16(R12), F9
+	FMOVQ 16(R13), F9
 	WORD $0x6e48fd25 // bfdot v5.4s, v9.8h, v8.8h
-	FMOVQ 32(R12), F9
+	FMOVQ 32(R13), F9
 	WORD $0x6e48fd26 // bfdot v6.4s, v9.8h, v8.8h
-	FMOVQ 48(R12), F9
+	FMOVQ 48(R13), F9
 	WORD $0x6e48fd27 // bfdot v7.4s, v9.8h, v8.8h
-	ADD R11, R10
-	ADD R11, R12
-	SUBS $1, R13
+	ADD R12, R11
+	ADD R12, R13
+	SUBS $1, R14
 	BNE single4
 
 none3:
@@ -10274,47 +12753,12 @@ none3:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	FMOVQ F4, 64(R8)
-	FMOVQ F5, 80(R8)
-	FMOVQ F6, 96(R8)
-	FMOVQ F7, 112(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -10330,27 +12774,157 @@ partial:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	FMOVQ 96(R9), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $112, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip8:
+	FMOVQ 112(R9), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-store6:
+fresh7:
+	MOVD tile_bias+0(R0), R9
+	CMP $0, R9
+	BEQ none8
+	MOVD R7, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R9), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R9), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R9), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R9), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R9), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none8:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh9
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R10), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R10), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip10
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip10:
+	TST $2, R9
+	BEQ skip11
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip11:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh9:
+	MOVD tile_bias+0(R0), R10
+	CMP $0, R10
+	BEQ none12
+	MOVD R7, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R10), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R10), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip14:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+none12:
+done6:
+	MOVD tile_ceiling+0(R0), R9
+	CMP $0, R9
+	BEQ none15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x6e21e50a // fcmge v10.4s, v8.4s, v1.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x6e22e50a // fcmge v10.4s, v8.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e221d42 // and v2.16b, v10.16b, v2.16b
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x6e23e50a // fcmge v10.4s, v8.4s, v3.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e231d43 // and v3.16b, v10.16b, v3.16b
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x6e24e50a // fcmge v10.4s, v8.4s, v4.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e241d44 // and v4.16b, v10.16b, v4.16b
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x6e25e50a // fcmge v10.4s, v8.4s, v5.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e251d45 // and v5.16b, v10.16b, v5.16b
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x6e26e50a // fcmge v10.4s, v8.4s, v6.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x6e27e508 // fcmge v8.4s, v8.4s, v7.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+
+none15:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial16
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
@@ -10359,26 +12933,40 @@ store6:
 	FMOVQ F4, 64(R9)
 	FMOVQ F5, 80(R9)
 	FMOVQ F6, 96(R9)
-	ADD $112, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
+	FMOVQ F7, 112(R9)
+	B   done17
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F7, (R9)
+partial16:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	FMOVQ F3, 48(R10)
+	FMOVQ F4, 64(R10)
+	FMOVQ F5, 80(R10)
+	FMOVQ F6, 96(R10)
+	ADD $112, R10, R10
+	TST $2, R9
+	BEQ skip18
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip18:
+	TST $1, R9
+	BEQ skip19
+	FMOVS F7, (R10)
 	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $2, R9
-	MADD R8, R4, R9, R4
+skip19:
+done17:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $2, R10
+	MADD R9, R4, R10, R4
 	ADD $128, R5
-	SUBS $1, R7
+	ADD $128, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -11118,106 +13706,116 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V1.S4]
-	FMOVQ (R10), F2
+	VLD1R.P (R9)(R10), [V1.S4]
+	FMOVQ (R11), F2
 	WORD $0x4e819440 // sdot v0.4s, v2.16b, v1.16b
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V1.S4]
+	VLD1R.P (R9)(R10), [V1.S4]
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	ADD R11, R10
-	VLD1R.P (R8)(R9), [V1.S4]
-	FMOVQ (R10), F2
+	ADD R12, R11
+	VLD1R.P (R9)(R10), [V1.S4]
+	FMOVQ (R11), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
-	VLD1 (R9), V1.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	VLD1 (R9), V1.D[0]
-
-skip8:
+	FMOVQ (R9), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
-store6:
-	MOVD R5, R9
-	TST $2, R8
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip9
-	FMOVD F0, (R9)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R9
+	SUB $4, R10
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R10), V1.S[0]
 
 skip9:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip10
-	FMOVS F0, (R9)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+	SUB $8, R10
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R10), V1.D[0]
 
 skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial11
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	B   done12
+
+partial11:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	TST $2, R9
+	BEQ skip13
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R9
+	BEQ skip14
+	FMOVS F0, (R10)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip14:
+done12:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -11240,123 +13838,133 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V2.S4]
-	FMOVQ (R10), F3
+	VLD1R.P (R9)(R10), [V2.S4]
+	FMOVQ (R11), F3
 	WORD $0x4e829460 // sdot v0.4s, v3.16b, v2.16b
-	FMOVQ 16(R10), F3
+	FMOVQ 16(R11), F3
 	WORD $0x4e829461 // sdot v1.4s, v3.16b, v2.16b
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V2.S4]
+	VLD1R.P (R9)(R10), [V2.S4]
 	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	ADD R11, R10
-	VLD1R.P (R8)(R9), [V2.S4]
-	FMOVQ (R10), F3
+	ADD R12, R11
+	VLD1R.P (R9)(R10), [V2.S4]
+	FMOVQ (R11), F3
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	FMOVQ 16(R10), F3
+	FMOVQ 16(R11), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 16(R8), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
-	VLD1 (R9), V2.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R9), V2.D[0]
-
-skip8:
+	FMOVQ 16(R9), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip9
-	FMOVD F1, (R9)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R9
+	SUB $4, R10
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R10), V2.S[0]
 
 skip9:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip10
-	FMOVS F1, (R9)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
 
 skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial11
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	B   done12
+
+partial11:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip13
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R9
+	BEQ skip14
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip14:
+done12:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -11379,138 +13987,148 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V3.S4]
-	FMOVQ (R10), F4
+	VLD1R.P (R9)(R10), [V3.S4]
+	FMOVQ (R11), F4
 	WORD $0x4e839480 // sdot v0.4s, v4.16b, v3.16b
-	FMOVQ 16(R10), F4
+	FMOVQ 16(R11), F4
 	WORD $0x4e839481 // sdot v1.4s, v4.16b, v3.16b
-	FMOVQ 32(R10), F4
+	FMOVQ 32(R11), F4
 	WORD $0x4e839482 // sdot v2.4s, v4.16b, v3.16b
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V3.S4]
+	VLD1R.P (R9)(R10), [V3.S4]
 	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	ADD R11, R10
-	VLD1R.P (R8)(R9), [V3.S4]
-	FMOVQ (R10), F4
+	ADD R12, R11
+	VLD1R.P (R9)(R10), [V3.S4]
+	FMOVQ (R11), F4
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R10), F4
+	FMOVQ 16(R11), F4
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R10), F4
+	FMOVQ 32(R11), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	FMOVQ 16(R8), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	FMOVQ 32(R8), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	FMOVQ 16(R9), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R9), V3.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R9), V3.D[0]
-
-skip8:
+	FMOVQ 32(R9), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R10), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+
+skip10:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial11
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F2, (R9)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R9
+	FMOVQ F2, 32(R9)
+	B   done12
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F2, (R9)
+partial11:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip13
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R9
+	BEQ skip14
+	FMOVS F2, (R10)
 	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip14:
+done12:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -11533,45 +14151,46 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R12
-	CMP $0, R12
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V4.S4]
-	FMOVQ (R10), F5
+	VLD1R.P (R9)(R10), [V4.S4]
+	FMOVQ (R11), F5
 	WORD $0x4e8494a0 // sdot v0.4s, v5.16b, v4.16b
-	FMOVQ 16(R10), F5
+	FMOVQ 16(R11), F5
 	WORD $0x4e8494a1 // sdot v1.4s, v5.16b, v4.16b
-	FMOVQ 32(R10), F5
+	FMOVQ 32(R11), F5
 	WORD $0x4e8494a2 // sdot v2.4s, v5.16b, v4.16b
-	FMOVQ 48(R10), F5
+	FMOVQ 48(R11), F5
 	WORD $0x4e8494a3 // sdot v3.4s, v5.16b, v4.16b
-	ADD R11, R10
-	SUBS $1, R12
+	ADD R12, R11
+	SUBS $1, R13
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V4.S4]
+	VLD1R.P (R9)(R10), [V4.S4]
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
@@ -11580,18 +14199,18 @@ none3:
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	ADD R11, R10
-	VLD1R.P (R8)(R9), [V4.S4]
-	FMOVQ (R10), F5
+	ADD R12, R11
+	VLD1R.P (R9)(R10), [V4.S4]
+	FMOVQ (R11), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	FMOVQ 16(R10), F5
+	FMOVQ 16(R11), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	FMOVQ 32(R10), F5
+	FMOVQ 32(R11), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	FMOVQ 48(R10), F5
+	FMOVQ 48(R11), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
@@ -11599,35 +14218,12 @@ none3:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -11635,51 +14231,83 @@ partial:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	FMOVQ 32(R9), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip8:
+	FMOVQ 48(R9), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R10), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R10), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip10:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial11
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
+	FMOVQ F3, 48(R9)
+	B   done12
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F3, (R9)
+partial11:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip13
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R9
+	BEQ skip14
+	FMOVS F3, (R10)
 	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip14:
+done12:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5
@@ -11702,169 +14330,179 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F2
-	VLD1R.P (R8)(R9), [V3.S4]
+	FMOVQ (R12), F2
+	VLD1R.P (R9)(R10), [V3.S4]
 	WORD $0x4e839440 // sdot v0.4s, v2.16b, v3.16b
-	VLD1R.P (R10)(R9), [V3.S4]
+	VLD1R.P (R11)(R10), [V3.S4]
 	WORD $0x4e839441 // sdot v1.4s, v2.16b, v3.16b
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V2.S4]
+	VLD1R.P (R9)(R10), [V2.S4]
 	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	VLD1R.P (R10)(R9), [V2.S4]
+	VLD1R.P (R11)(R10), [V2.S4]
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	ADD R12, R11
-	VLD1R.P (R8)(R9), [V2.S4]
-	FMOVQ (R11), F3
+	ADD R13, R12
+	VLD1R.P (R9)(R10), [V2.S4]
+	FMOVQ (R12), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	VLD1R.P (R10)(R9), [V2.S4]
-	FMOVQ (R11), F3
+	VLD1R.P (R11)(R10), [V2.S4]
+	FMOVQ (R12), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD R9, R10
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R11), V2.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+
+skip10:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e402 // movi v2.2d, #0x0
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip11
 	SUB $4, R10
 	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
 	VLD1 (R10), V2.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip11:
+	TST $2, R9
+	BEQ skip12
 	SUB $8, R10
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	VLD1 (R10), V2.D[0]
 
-skip8:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
-	VLD1 (R9), V2.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	VLD1 (R9), V2.D[0]
-
-skip10:
+skip12:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-store6:
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial13
 	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip12:
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F1, (R9)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R9
+	FMOVQ F1, (R9)
+	B   done14
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F1, (R9)
+partial13:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip15
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
+
+skip15:
+	TST $1, R9
+	BEQ skip16
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip17
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R9
+	BEQ skip18
+	FMOVS F1, (R10)
 	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip18:
+done14:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -11887,74 +14525,75 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F4
-	FMOVQ 16(R11), F5
-	VLD1R.P (R8)(R9), [V6.S4]
+	FMOVQ (R12), F4
+	FMOVQ 16(R12), F5
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x4e869480 // sdot v0.4s, v4.16b, v6.16b
 	WORD $0x4e8694a1 // sdot v1.4s, v5.16b, v6.16b
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x4e869482 // sdot v2.4s, v4.16b, v6.16b
 	WORD $0x4e8694a3 // sdot v3.4s, v5.16b, v6.16b
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V4.S4]
+	VLD1R.P (R9)(R10), [V4.S4]
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R10)(R9), [V4.S4]
+	VLD1R.P (R11)(R10), [V4.S4]
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	ADD R12, R11
-	VLD1R.P (R8)(R9), [V4.S4]
-	FMOVQ (R11), F5
+	ADD R13, R12
+	VLD1R.P (R9)(R10), [V4.S4]
+	FMOVQ (R12), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	FMOVQ 16(R11), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	VLD1R.P (R10)(R9), [V4.S4]
-	FMOVQ (R11), F5
+	VLD1R.P (R11)(R10), [V4.S4]
+	FMOVQ (R12), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	FMOVQ 16(R11), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
@@ -11962,125 +14601,134 @@ none3:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $16, R9, R10
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip10:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R10, R10
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip11
 	SUB $4, R10
 	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
 	VLD1 (R10), V4.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip11:
+	TST $2, R9
+	BEQ skip12
 	SUB $8, R10
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 	VLD1 (R10), V4.D[0]
 
-skip8:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip10:
+skip12:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-store6:
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial13
 	MOVD R5, R9
 	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip12:
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
+	FMOVQ F3, 16(R9)
+	B   done14
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F3, (R9)
+partial13:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip15
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip15:
+	TST $1, R9
+	BEQ skip16
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip17
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R9
+	BEQ skip18
+	FMOVS F3, (R10)
 	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip18:
+done14:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -12103,89 +14751,90 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F6
-	FMOVQ 16(R11), F7
-	FMOVQ 32(R11), F8
-	VLD1R.P (R8)(R9), [V9.S4]
+	FMOVQ (R12), F6
+	FMOVQ 16(R12), F7
+	FMOVQ 32(R12), F8
+	VLD1R.P (R9)(R10), [V9.S4]
 	WORD $0x4e8994c0 // sdot v0.4s, v6.16b, v9.16b
 	WORD $0x4e8994e1 // sdot v1.4s, v7.16b, v9.16b
 	WORD $0x4e899502 // sdot v2.4s, v8.16b, v9.16b
-	VLD1R.P (R10)(R9), [V9.S4]
+	VLD1R.P (R11)(R10), [V9.S4]
 	WORD $0x4e8994c3 // sdot v3.4s, v6.16b, v9.16b
 	WORD $0x4e8994e4 // sdot v4.4s, v7.16b, v9.16b
 	WORD $0x4e899505 // sdot v5.4s, v8.16b, v9.16b
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V6.S4]
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	ADD R12, R11
-	VLD1R.P (R8)(R9), [V6.S4]
-	FMOVQ (R11), F7
+	ADD R13, R12
+	VLD1R.P (R9)(R10), [V6.S4]
+	FMOVQ (R12), F7
 	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
 	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	FMOVQ 16(R11), F7
+	FMOVQ 16(R12), F7
 	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
 	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	FMOVQ 32(R11), F7
+	FMOVQ 32(R12), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	VLD1R.P (R10)(R9), [V6.S4]
-	FMOVQ (R11), F7
+	VLD1R.P (R11)(R10), [V6.S4]
+	FMOVQ (R12), F7
 	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	FMOVQ 16(R11), F7
+	FMOVQ 16(R12), F7
 	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
 	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	FMOVQ 32(R11), F7
+	FMOVQ 32(R12), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6f00e406 // movi v6.2d, #0x0
@@ -12195,137 +14844,146 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 32(R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 32(R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	FMOVQ 16(R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R9), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R9), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R10), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $32, R9, R10
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip10:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R10), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R10, R10
 	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip11
 	SUB $4, R10
 	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
 	VLD1 (R10), V6.S[0]
 
-skip7:
-	TST $2, R8
-	BEQ skip8
+skip11:
+	TST $2, R9
+	BEQ skip12
 	SUB $8, R10
 	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
 	VLD1 (R10), V6.D[0]
 
-skip8:
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R9), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip10:
+skip12:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial13
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip12:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVQ F5, 32(R9)
+	B   done14
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F5, (R9)
+partial13:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip15
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip15:
+	TST $1, R9
+	BEQ skip16
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip17
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R9
+	BEQ skip18
+	FMOVS F5, (R10)
 	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip18:
+done14:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -12348,29 +15006,30 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $2, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R10
-	MOVD R4, R11
-	MOVD tile_bStep+0(R0), R12
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R11
+	MOVD R4, R12
+	MOVD tile_bStep+0(R0), R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -12379,31 +15038,31 @@ across2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	FMOVQ (R11), F8
-	FMOVQ 16(R11), F9
-	FMOVQ 32(R11), F10
-	FMOVQ 48(R11), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R12), F8
+	FMOVQ 16(R12), F9
+	FMOVQ 32(R12), F10
+	FMOVQ 48(R12), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x4e8c9500 // sdot v0.4s, v8.16b, v12.16b
 	WORD $0x4e8c9521 // sdot v1.4s, v9.16b, v12.16b
 	WORD $0x4e8c9542 // sdot v2.4s, v10.16b, v12.16b
 	WORD $0x4e8c9563 // sdot v3.4s, v11.16b, v12.16b
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x4e8c9504 // sdot v4.4s, v8.16b, v12.16b
 	WORD $0x4e8c9525 // sdot v5.4s, v9.16b, v12.16b
 	WORD $0x4e8c9546 // sdot v6.4s, v10.16b, v12.16b
 	WORD $0x4e8c9567 // sdot v7.4s, v11.16b, v12.16b
-	ADD R12, R11
-	SUBS $1, R13
+	ADD R13, R12
+	SUBS $1, R14
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V8.S4]
+	VLD1R.P (R9)(R10), [V8.S4]
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
@@ -12412,7 +15071,7 @@ none3:
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R10)(R9), [V8.S4]
+	VLD1R.P (R11)(R10), [V8.S4]
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
@@ -12421,31 +15080,31 @@ none3:
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	ADD R12, R11
-	VLD1R.P (R8)(R9), [V8.S4]
-	FMOVQ (R11), F9
+	ADD R13, R12
+	VLD1R.P (R9)(R10), [V8.S4]
+	FMOVQ (R12), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R11), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	FMOVQ 32(R11), F9
+	FMOVQ 32(R12), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
-	FMOVQ 48(R11), F9
+	FMOVQ 48(R12), F9
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	VLD1R.P (R10)(R9), [V8.S4]
-	FMOVQ (R11), F9
+	VLD1R.P (R11)(R10), [V8.S4]
+	FMOVQ (R12), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
-	FMOVQ 16(R11), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	FMOVQ 32(R11), F9
+	FMOVQ 32(R12), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	FMOVQ 48(R11), F9
+	FMOVQ 48(R12), F9
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x6f00e408 // movi v8.2d, #0x0
@@ -12457,51 +15116,12 @@ none3:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -12509,24 +15129,7 @@ partial:
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
 	FMOVQ 32(R9), F8
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip8:
+	FMOVQ 48(R9), F8
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -12536,70 +15139,135 @@ skip8:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	FMOVQ 32(R9), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip10:
+	FMOVQ 48(R9), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip10:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip12:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial13
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip11
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip11:
-	TST $1, R8
-	BEQ skip12
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip12:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip13
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
+	FMOVQ F7, 48(R9)
+	B   done14
 
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F7, (R9)
+partial13:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip15
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip15:
+	TST $1, R9
+	BEQ skip16
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip17
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R9
+	BEQ skip18
+	FMOVS F7, (R10)
 	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
 
-skip14:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+skip18:
+done14:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $2, R5
@@ -12622,231 +15290,241 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F3
-	VLD1R.P (R8)(R9), [V4.S4]
+	FMOVQ (R13), F3
+	VLD1R.P (R9)(R10), [V4.S4]
 	WORD $0x4e849460 // sdot v0.4s, v3.16b, v4.16b
-	VLD1R.P (R11)(R9), [V4.S4]
+	VLD1R.P (R12)(R10), [V4.S4]
 	WORD $0x4e849461 // sdot v1.4s, v3.16b, v4.16b
-	VLD1R.P (R10)(R9), [V4.S4]
+	VLD1R.P (R11)(R10), [V4.S4]
 	WORD $0x4e849462 // sdot v2.4s, v3.16b, v4.16b
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V3.S4]
+	VLD1R.P (R9)(R10), [V3.S4]
 	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	VLD1R.P (R11)(R9), [V3.S4]
+	VLD1R.P (R12)(R10), [V3.S4]
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R10)(R9), [V3.S4]
+	VLD1R.P (R11)(R10), [V3.S4]
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	ADD R13, R12
-	VLD1R.P (R8)(R9), [V3.S4]
-	FMOVQ (R12), F4
+	ADD R14, R13
+	VLD1R.P (R9)(R10), [V3.S4]
+	FMOVQ (R13), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	VLD1R.P (R11)(R9), [V3.S4]
-	FMOVQ (R12), F4
+	VLD1R.P (R12)(R10), [V3.S4]
+	FMOVQ (R13), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	VLD1R.P (R10)(R9), [V3.S4]
-	FMOVQ (R12), F4
+	VLD1R.P (R11)(R10), [V3.S4]
+	FMOVQ (R13), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R10), V3.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R10), V3.D[0]
-
-skip8:
+	FMOVQ (R9), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
 	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R11), V3.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R11), V3.D[0]
+
+skip10:
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R11), V3.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R11), V3.D[0]
+
+skip12:
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
 	SUB $4, R10
 	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
 	VLD1 (R10), V3.S[0]
 
-skip9:
-	TST $2, R8
-	BEQ skip10
+skip13:
+	TST $2, R9
+	BEQ skip14
 	SUB $8, R10
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	VLD1 (R10), V3.D[0]
 
-skip10:
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
-	VLD1 (R9), V3.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	VLD1 (R9), V3.D[0]
-
-skip12:
+skip14:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-store6:
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial15
 	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip14:
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip16:
+	FMOVQ F1, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	TST $2, R8
+	FMOVQ F2, (R9)
+	B   done16
+
+partial15:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip17
-	FMOVD F2, (R9)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R9
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
 
 skip17:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip18
-	FMOVS F2, (R9)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
 
 skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip19
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip19:
+	TST $1, R9
+	BEQ skip20
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip21
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip22:
+done16:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -12869,98 +15547,99 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F6
-	FMOVQ 16(R12), F7
-	VLD1R.P (R8)(R9), [V8.S4]
+	FMOVQ (R13), F6
+	FMOVQ 16(R13), F7
+	VLD1R.P (R9)(R10), [V8.S4]
 	WORD $0x4e8894c0 // sdot v0.4s, v6.16b, v8.16b
 	WORD $0x4e8894e1 // sdot v1.4s, v7.16b, v8.16b
-	VLD1R.P (R11)(R9), [V8.S4]
+	VLD1R.P (R12)(R10), [V8.S4]
 	WORD $0x4e8894c2 // sdot v2.4s, v6.16b, v8.16b
 	WORD $0x4e8894e3 // sdot v3.4s, v7.16b, v8.16b
-	VLD1R.P (R10)(R9), [V8.S4]
+	VLD1R.P (R11)(R10), [V8.S4]
 	WORD $0x4e8894c4 // sdot v4.4s, v6.16b, v8.16b
 	WORD $0x4e8894e5 // sdot v5.4s, v7.16b, v8.16b
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V6.S4]
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R11)(R9), [V6.S4]
+	VLD1R.P (R12)(R10), [V6.S4]
 	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	ADD R13, R12
-	VLD1R.P (R8)(R9), [V6.S4]
-	FMOVQ (R12), F7
+	ADD R14, R13
+	VLD1R.P (R9)(R10), [V6.S4]
+	FMOVQ (R13), F7
 	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
 	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	FMOVQ 16(R12), F7
+	FMOVQ 16(R13), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	VLD1R.P (R11)(R9), [V6.S4]
-	FMOVQ (R12), F7
+	VLD1R.P (R12)(R10), [V6.S4]
+	FMOVQ (R13), F7
 	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
 	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	FMOVQ 16(R12), F7
+	FMOVQ 16(R13), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	VLD1R.P (R10)(R9), [V6.S4]
-	FMOVQ (R12), F7
+	VLD1R.P (R11)(R10), [V6.S4]
+	FMOVQ (R13), F7
 	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
 	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	FMOVQ 16(R12), F7
+	FMOVQ 16(R13), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6f00e406 // movi v6.2d, #0x0
@@ -12970,175 +15649,184 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 16(R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip8:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip10:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip12:
+	FMOVQ 16(R9), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip10:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip12:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip13
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
 
 skip13:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip14
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
 
 skip14:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial15
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip16:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
+	FMOVQ F5, 16(R9)
+	B   done16
+
+partial15:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
 	BEQ skip17
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
 
 skip17:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip18
-	FMOVS F5, (R9)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
 skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip19
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip19:
+	TST $1, R9
+	BEQ skip20
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip21
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip22:
+done16:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -13161,36 +15849,37 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -13200,81 +15889,81 @@ across2:
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
 	BEQ none3
 
 single4:
-	FMOVQ (R12), F9
-	FMOVQ 16(R12), F10
-	FMOVQ 32(R12), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R13), F9
+	FMOVQ 16(R13), F10
+	FMOVQ 32(R13), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x4e8c9520 // sdot v0.4s, v9.16b, v12.16b
 	WORD $0x4e8c9541 // sdot v1.4s, v10.16b, v12.16b
 	WORD $0x4e8c9562 // sdot v2.4s, v11.16b, v12.16b
-	VLD1R.P (R11)(R9), [V12.S4]
+	VLD1R.P (R12)(R10), [V12.S4]
 	WORD $0x4e8c9523 // sdot v3.4s, v9.16b, v12.16b
 	WORD $0x4e8c9544 // sdot v4.4s, v10.16b, v12.16b
 	WORD $0x4e8c9565 // sdot v5.4s, v11.16b, v12.16b
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x4e8c9526 // sdot v6.4s, v9.16b, v12.16b
 	WORD $0x4e8c9547 // sdot v7.4s, v10.16b, v12.16b
 	WORD $0x4e8c9568 // sdot v8.4s, v11.16b, v12.16b
-	ADD R13, R12
-	SUBS $1, R14
+	ADD R14, R13
+	SUBS $1, R15
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V9.S4]
+	VLD1R.P (R9)(R10), [V9.S4]
 	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	VLD1R.P (R11)(R9), [V9.S4]
+	VLD1R.P (R12)(R10), [V9.S4]
 	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	VLD1R.P (R10)(R9), [V9.S4]
+	VLD1R.P (R11)(R10), [V9.S4]
 	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	ADD R13, R12
-	VLD1R.P (R8)(R9), [V9.S4]
-	FMOVQ (R12), F10
+	ADD R14, R13
+	VLD1R.P (R9)(R10), [V9.S4]
+	FMOVQ (R13), F10
 	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
 	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
-	FMOVQ 16(R12), F10
+	FMOVQ 16(R13), F10
 	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
 	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	FMOVQ 32(R12), F10
+	FMOVQ 32(R13), F10
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
-	VLD1R.P (R11)(R9), [V9.S4]
-	FMOVQ (R12), F10
+	VLD1R.P (R12)(R10), [V9.S4]
+	FMOVQ (R13), F10
 	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
 	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
-	FMOVQ 16(R12), F10
+	FMOVQ 16(R13), F10
 	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
 	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
-	FMOVQ 32(R12), F10
+	FMOVQ 32(R13), F10
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	VLD1R.P (R10)(R9), [V9.S4]
-	FMOVQ (R12), F10
+	VLD1R.P (R11)(R10), [V9.S4]
+	FMOVQ (R13), F10
 	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
 	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R12), F10
+	FMOVQ 16(R13), F10
 	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
 	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
-	FMOVQ 32(R12), F10
+	FMOVQ 32(R13), F10
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	WORD $0x6f00e409 // movi v9.2d, #0x0
@@ -13287,81 +15976,18 @@ none3:
 	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F9
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	FMOVQ 16(R8), F9
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ 32(R8), F9
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F9
 	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R10), V9.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R10), V9.D[0]
-
-skip8:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -13369,24 +15995,7 @@ skip8:
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R10), V9.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R10), V9.D[0]
-
-skip10:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -13394,86 +16003,175 @@ skip10:
 	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
 	FMOVQ 16(R9), F9
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
-	VLD1 (R9), V9.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	VLD1 (R9), V9.D[0]
-
-skip12:
+	FMOVQ 32(R9), F9
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R11), V9.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R11), V9.D[0]
+
+skip10:
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R11), V9.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R11), V9.D[0]
+
+skip12:
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R10), V9.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+
+skip14:
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial15
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip14:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip16:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
+	FMOVQ F8, 32(R9)
+	B   done16
+
+partial15:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
 	BEQ skip17
-	FMOVD F8, (R9)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R9
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
 
 skip17:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip18
-	FMOVS F8, (R9)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
 
 skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip19
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip19:
+	TST $1, R9
+	BEQ skip20
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip21
+	FMOVD F8, (R10)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F8, (R10)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip22:
+done16:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $3, R5
@@ -13496,1096 +16194,35 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $3, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $3, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
 	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R10
-	MOVD R4, R12
-	MOVD tile_bStep+0(R0), R13
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x6f00e409 // movi v9.2d, #0x0
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	WORD $0x6f00e40b // movi v11.2d, #0x0
-	MOVD tile_depth+0(R0), R14
-	CMP $0, R14
-	BEQ none3
-
-single4:
-	FMOVQ (R12), F12
-	FMOVQ 16(R12), F13
-	FMOVQ 32(R12), F14
-	FMOVQ 48(R12), F15
-	VLD1R.P (R8)(R9), [V16.S4]
-	WORD $0x4e909580 // sdot v0.4s, v12.16b, v16.16b
-	WORD $0x4e9095a1 // sdot v1.4s, v13.16b, v16.16b
-	WORD $0x4e9095c2 // sdot v2.4s, v14.16b, v16.16b
-	WORD $0x4e9095e3 // sdot v3.4s, v15.16b, v16.16b
-	VLD1R.P (R11)(R9), [V16.S4]
-	WORD $0x4e909584 // sdot v4.4s, v12.16b, v16.16b
-	WORD $0x4e9095a5 // sdot v5.4s, v13.16b, v16.16b
-	WORD $0x4e9095c6 // sdot v6.4s, v14.16b, v16.16b
-	WORD $0x4e9095e7 // sdot v7.4s, v15.16b, v16.16b
-	VLD1R.P (R10)(R9), [V16.S4]
-	WORD $0x4e909588 // sdot v8.4s, v12.16b, v16.16b
-	WORD $0x4e9095a9 // sdot v9.4s, v13.16b, v16.16b
-	WORD $0x4e9095ca // sdot v10.4s, v14.16b, v16.16b
-	WORD $0x4e9095eb // sdot v11.4s, v15.16b, v16.16b
-	ADD R13, R12
-	SUBS $1, R14
-	BNE single4
-
-none3:
-	VLD1R.P (R8)(R9), [V12.S4]
-	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
-	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R11)(R9), [V12.S4]
-	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	VLD1R.P (R10)(R9), [V12.S4]
-	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	ADD R13, R12
-	VLD1R.P (R8)(R9), [V12.S4]
-	FMOVQ (R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
-	FMOVQ 16(R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
-	FMOVQ 32(R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
-	FMOVQ 48(R12), F13
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	VLD1R.P (R11)(R9), [V12.S4]
-	FMOVQ (R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
-	FMOVQ 16(R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
-	FMOVQ 32(R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
-	FMOVQ 48(R12), F13
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	VLD1R.P (R10)(R9), [V12.S4]
-	FMOVQ (R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
-	FMOVQ 16(R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
-	FMOVQ 32(R12), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
-	FMOVQ 48(R12), F13
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 48(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip10:
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-
-skip12:
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	FMOVQ F1, 16(R9)
-	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip13
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip13:
-	TST $1, R8
-	BEQ skip14
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip14:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F4, (R9)
-	FMOVQ F5, 16(R9)
-	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F8, (R9)
-	FMOVQ F9, 16(R9)
-	FMOVQ F10, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
-	BEQ skip17
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F11, (R9)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip18:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $64, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $3, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $3, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonQuadsTile4x1(t *struct{})
-TEXT ·neonQuadsTile4x1(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
-	BEQ none3
-
-single4:
-	FMOVQ (R13), F4
-	VLD1R.P (R8)(R9), [V5.S4]
-	WORD $0x4e859480 // sdot v0.4s, v4.16b, v5.16b
-	VLD1R.P (R11)(R9), [V5.S4]
-	WORD $0x4e859481 // sdot v1.4s, v4.16b, v5.16b
-	VLD1R.P (R12)(R9), [V5.S4]
-	WORD $0x4e859482 // sdot v2.4s, v4.16b, v5.16b
-	VLD1R.P (R10)(R9), [V5.S4]
-	WORD $0x4e859483 // sdot v3.4s, v4.16b, v5.16b
-	ADD R14, R13
-	SUBS $1, R15
-	BNE single4
-
-none3:
-	VLD1R.P (R8)(R9), [V4.S4]
-	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	VLD1R.P (R11)(R9), [V4.S4]
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R12)(R9), [V4.S4]
-	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	VLD1R.P (R10)(R9), [V4.S4]
-	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	ADD R14, R13
-	VLD1R.P (R8)(R9), [V4.S4]
-	FMOVQ (R13), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	VLD1R.P (R11)(R9), [V4.S4]
-	FMOVQ (R13), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	VLD1R.P (R12)(R9), [V4.S4]
-	FMOVQ (R13), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	VLD1R.P (R10)(R9), [V4.S4]
-	FMOVQ (R13), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip8:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip10:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R10), V4.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R10), V4.D[0]
-
-skip12:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
-	VLD1 (R9), V4.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	VLD1 (R9), V4.D[0]
-
-skip14:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-store6:
-	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip18:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F3, (R9)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R9
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F3, (R9)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $16, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonQuadsTile4x2(t *struct{})
-TEXT ·neonQuadsTile4x2(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
-	BEQ none3
-
-single4:
-	FMOVQ (R13), F8
-	FMOVQ 16(R13), F9
-	VLD1R.P (R8)(R9), [V10.S4]
-	WORD $0x4e8a9500 // sdot v0.4s, v8.16b, v10.16b
-	WORD $0x4e8a9521 // sdot v1.4s, v9.16b, v10.16b
-	VLD1R.P (R11)(R9), [V10.S4]
-	WORD $0x4e8a9502 // sdot v2.4s, v8.16b, v10.16b
-	WORD $0x4e8a9523 // sdot v3.4s, v9.16b, v10.16b
-	VLD1R.P (R12)(R9), [V10.S4]
-	WORD $0x4e8a9504 // sdot v4.4s, v8.16b, v10.16b
-	WORD $0x4e8a9525 // sdot v5.4s, v9.16b, v10.16b
-	VLD1R.P (R10)(R9), [V10.S4]
-	WORD $0x4e8a9506 // sdot v6.4s, v8.16b, v10.16b
-	WORD $0x4e8a9527 // sdot v7.4s, v9.16b, v10.16b
-	ADD R14, R13
-	SUBS $1, R15
-	BNE single4
-
-none3:
-	VLD1R.P (R8)(R9), [V8.S4]
-	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R11)(R9), [V8.S4]
-	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R12)(R9), [V8.S4]
-	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	VLD1R.P (R10)(R9), [V8.S4]
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	ADD R14, R13
-	VLD1R.P (R8)(R9), [V8.S4]
-	FMOVQ (R13), F9
-	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R13), F9
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	VLD1R.P (R11)(R9), [V8.S4]
-	FMOVQ (R13), F9
-	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
-	FMOVQ 16(R13), F9
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	VLD1R.P (R12)(R9), [V8.S4]
-	FMOVQ (R13), F9
-	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
-	FMOVQ 16(R13), F9
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	VLD1R.P (R10)(R9), [V8.S4]
-	FMOVQ (R13), F9
-	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	FMOVQ 16(R13), F9
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
-	MOVBU tile_accumulate+0(R0), R9
-	CMP $0, R9
-	BEQ store6
-	MOVD R5, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip8:
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip10:
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R10), V8.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R10), V8.D[0]
-
-skip12:
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip14:
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip16:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip18:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip20:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ F6, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
-	BEQ skip21
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F7, (R9)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
-	ADD $32, R5
-	SUBS $1, R7
-	BNE across2
-	MOVD tile_aRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R1, R5, R1
-	MOVD tile_cRow+0(R0), R4
-	MOVD $4, R5
-	MADD R4, R2, R5, R2
-	SUBS $1, R3
-	BNE down1
-	RET
-
-// func neonQuadsTile4x3(t *struct{})
-TEXT ·neonQuadsTile4x3(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R0
-	MOVD tile_a+0(R0), R1
-	MOVD tile_c+0(R0), R2
-	MOVD tile_down+0(R0), R3
-
-down1:
-	MOVD tile_b+0(R0), R4
-	MOVD R2, R5
-	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
-
-across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R11
 	MOVD R4, R13
 	MOVD tile_bStep+0(R0), R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -14608,49 +16245,48 @@ single4:
 	FMOVQ (R13), F12
 	FMOVQ 16(R13), F13
 	FMOVQ 32(R13), F14
-	VLD1R.P (R8)(R9), [V15.S4]
-	WORD $0x4e8f9580 // sdot v0.4s, v12.16b, v15.16b
-	WORD $0x4e8f95a1 // sdot v1.4s, v13.16b, v15.16b
-	WORD $0x4e8f95c2 // sdot v2.4s, v14.16b, v15.16b
-	VLD1R.P (R11)(R9), [V15.S4]
-	WORD $0x4e8f9583 // sdot v3.4s, v12.16b, v15.16b
-	WORD $0x4e8f95a4 // sdot v4.4s, v13.16b, v15.16b
-	WORD $0x4e8f95c5 // sdot v5.4s, v14.16b, v15.16b
-	VLD1R.P (R12)(R9), [V15.S4]
-	WORD $0x4e8f9586 // sdot v6.4s, v12.16b, v15.16b
-	WORD $0x4e8f95a7 // sdot v7.4s, v13.16b, v15.16b
-	WORD $0x4e8f95c8 // sdot v8.4s, v14.16b, v15.16b
-	VLD1R.P (R10)(R9), [V15.S4]
-	WORD $0x4e8f9589 // sdot v9.4s, v12.16b, v15.16b
-	WORD $0x4e8f95aa // sdot v10.4s, v13.16b, v15.16b
-	WORD $0x4e8f95cb // sdot v11.4s, v14.16b, v15.16b
+	FMOVQ 48(R13), F15
+	VLD1R.P (R9)(R10), [V16.S4]
+	WORD $0x4e909580 // sdot v0.4s, v12.16b, v16.16b
+	WORD $0x4e9095a1 // sdot v1.4s, v13.16b, v16.16b
+	WORD $0x4e9095c2 // sdot v2.4s, v14.16b, v16.16b
+	WORD $0x4e9095e3 // sdot v3.4s, v15.16b, v16.16b
+	VLD1R.P (R12)(R10), [V16.S4]
+	WORD $0x4e909584 // sdot v4.4s, v12.16b, v16.16b
+	WORD $0x4e9095a5 // sdot v5.4s, v13.16b, v16.16b
+	WORD $0x4e9095c6 // sdot v6.4s, v14.16b, v16.16b
+	WORD $0x4e9095e7 // sdot v7.4s, v15.16b, v16.16b
+	VLD1R.P (R11)(R10), [V16.S4]
+	WORD $0x4e909588 // sdot v8.4s, v12.16b, v16.16b
+	WORD $0x4e9095a9 // sdot v9.4s, v13.16b, v16.16b
+	WORD $0x4e9095ca // sdot v10.4s, v14.16b, v16.16b
+	WORD $0x4e9095eb // sdot v11.4s, v15.16b, v16.16b
 	ADD R14, R13
 	SUBS $1, R15
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V12.S4]
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	VLD1R.P (R11)(R9), [V12.S4]
 	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	VLD1R.P (R12)(R10), [V12.S4]
 	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	VLD1R.P (R12)(R9), [V12.S4]
 	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	VLD1R.P (R10)(R9), [V12.S4]
 	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
@@ -14658,7 +16294,7 @@ none3:
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	ADD R14, R13
-	VLD1R.P (R8)(R9), [V12.S4]
+	VLD1R.P (R9)(R10), [V12.S4]
 	FMOVQ (R13), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
@@ -14666,36 +16302,35 @@ none3:
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	FMOVQ 32(R13), F13
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	VLD1R.P (R11)(R9), [V12.S4]
-	FMOVQ (R13), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
-	FMOVQ 16(R13), F13
+	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
+	FMOVQ 48(R13), F13
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	VLD1R.P (R12)(R10), [V12.S4]
+	FMOVQ (R13), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
+	FMOVQ 16(R13), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
 	FMOVQ 32(R13), F13
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	VLD1R.P (R12)(R9), [V12.S4]
-	FMOVQ (R13), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
-	FMOVQ 16(R13), F13
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
-	FMOVQ 32(R13), F13
+	FMOVQ 48(R13), F13
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	VLD1R.P (R10)(R9), [V12.S4]
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	VLD1R.P (R11)(R10), [V12.S4]
 	FMOVQ (R13), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
 	FMOVQ 16(R13), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	FMOVQ 32(R13), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 48(R13), F13
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	WORD $0x6f00e40c // movi v12.2d, #0x0
@@ -14711,249 +16346,1352 @@ none3:
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 32(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	FMOVQ 16(R9), F12
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
+	FMOVQ 32(R9), F12
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R9), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	FMOVQ 16(R9), F12
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 48(R9), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 48(R9), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
 	BEQ skip9
-	SUB $4, R10
+	SUB $4, R11
 	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
+	VLD1 (R11), V12.S[0]
 
 skip9:
-	TST $2, R8
+	TST $2, R9
 	BEQ skip10
-	SUB $8, R10
+	SUB $8, R11
 	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
+	VLD1 (R11), V12.D[0]
 
 skip10:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R10), F12
 	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
+	FMOVQ 32(R10), F12
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
 	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip12:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip13
 	SUB $4, R10
 	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
 	VLD1 (R10), V12.S[0]
 
-skip11:
-	TST $2, R8
-	BEQ skip12
+skip13:
+	TST $2, R9
+	BEQ skip14
 	SUB $8, R10
 	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
 	VLD1 (R10), V12.D[0]
-
-skip12:
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	FMOVQ (R9), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
 
 skip14:
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-store6:
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial15
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	B   done16
+
+partial15:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip17
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip17:
+	TST $1, R9
+	BEQ skip18
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip19
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip19:
+	TST $1, R9
+	BEQ skip20
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip21
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
 	ADD $8, R10
 
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip22:
+done16:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $64, R5
+	ADD $64, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonQuadsTile4x1(t *struct{})
+TEXT ·neonQuadsTile4x1(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F4
+	VLD1R.P (R9)(R10), [V5.S4]
+	WORD $0x4e859480 // sdot v0.4s, v4.16b, v5.16b
+	VLD1R.P (R12)(R10), [V5.S4]
+	WORD $0x4e859481 // sdot v1.4s, v4.16b, v5.16b
+	VLD1R.P (R13)(R10), [V5.S4]
+	WORD $0x4e859482 // sdot v2.4s, v4.16b, v5.16b
+	VLD1R.P (R11)(R10), [V5.S4]
+	WORD $0x4e859483 // sdot v3.4s, v4.16b, v5.16b
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	VLD1R.P (R9)(R10), [V4.S4]
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	VLD1R.P (R12)(R10), [V4.S4]
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	VLD1R.P (R13)(R10), [V4.S4]
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	VLD1R.P (R11)(R10), [V4.S4]
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	ADD R15, R14
+	VLD1R.P (R9)(R10), [V4.S4]
+	FMOVQ (R14), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	VLD1R.P (R12)(R10), [V4.S4]
+	FMOVQ (R14), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	VLD1R.P (R13)(R10), [V4.S4]
+	FMOVQ (R14), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	VLD1R.P (R11)(R10), [V4.S4]
+	FMOVQ (R14), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip10:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip12:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R11), V4.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R11), V4.D[0]
+
+skip14:
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
 skip15:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip16
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
 
 skip16:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial17
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F1, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
-	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	B   done18
+
+partial17:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip19
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
+
+skip19:
+	TST $1, R9
+	BEQ skip20
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip21
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip25
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R10
 
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+skip25:
+	TST $1, R9
+	BEQ skip26
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
-skip18:
+skip26:
+done18:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $16, R5
+	ADD $16, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonQuadsTile4x2(t *struct{})
+TEXT ·neonQuadsTile4x2(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F8
+	FMOVQ 16(R14), F9
+	VLD1R.P (R9)(R10), [V10.S4]
+	WORD $0x4e8a9500 // sdot v0.4s, v8.16b, v10.16b
+	WORD $0x4e8a9521 // sdot v1.4s, v9.16b, v10.16b
+	VLD1R.P (R12)(R10), [V10.S4]
+	WORD $0x4e8a9502 // sdot v2.4s, v8.16b, v10.16b
+	WORD $0x4e8a9523 // sdot v3.4s, v9.16b, v10.16b
+	VLD1R.P (R13)(R10), [V10.S4]
+	WORD $0x4e8a9504 // sdot v4.4s, v8.16b, v10.16b
+	WORD $0x4e8a9525 // sdot v5.4s, v9.16b, v10.16b
+	VLD1R.P (R11)(R10), [V10.S4]
+	WORD $0x4e8a9506 // sdot v6.4s, v8.16b, v10.16b
+	WORD $0x4e8a9527 // sdot v7.4s, v9.16b, v10.16b
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	VLD1R.P (R9)(R10), [V8.S4]
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	VLD1R.P (R12)(R10), [V8.S4]
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	VLD1R.P (R13)(R10), [V8.S4]
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	VLD1R.P (R11)(R10), [V8.S4]
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	ADD R15, R14
+	VLD1R.P (R9)(R10), [V8.S4]
+	FMOVQ (R14), F9
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	VLD1R.P (R12)(R10), [V8.S4]
+	FMOVQ (R14), F9
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	VLD1R.P (R13)(R10), [V8.S4]
+	FMOVQ (R14), F9
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	VLD1R.P (R11)(R10), [V8.S4]
+	FMOVQ (R14), F9
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip10:
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip12:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R11), V8.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R11), V8.D[0]
+
+skip14:
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip16:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial17
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	FMOVQ F3, 16(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
+	B   done18
+
+partial17:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
 	BEQ skip19
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R10
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
 
 skip19:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip20
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
 skip20:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip21
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip25
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip25:
+	TST $1, R9
+	BEQ skip26
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip26:
+done18:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
+	ADD $32, R5
+	ADD $32, R7
+	SUBS $1, R8
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonQuadsTile4x3(t *struct{})
+TEXT ·neonQuadsTile4x3(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
+
+down1:
+	MOVD tile_b+0(R0), R4
+	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
+
+across2:
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
+
+single4:
+	FMOVQ (R14), F12
+	FMOVQ 16(R14), F13
+	FMOVQ 32(R14), F14
+	VLD1R.P (R9)(R10), [V15.S4]
+	WORD $0x4e8f9580 // sdot v0.4s, v12.16b, v15.16b
+	WORD $0x4e8f95a1 // sdot v1.4s, v13.16b, v15.16b
+	WORD $0x4e8f95c2 // sdot v2.4s, v14.16b, v15.16b
+	VLD1R.P (R12)(R10), [V15.S4]
+	WORD $0x4e8f9583 // sdot v3.4s, v12.16b, v15.16b
+	WORD $0x4e8f95a4 // sdot v4.4s, v13.16b, v15.16b
+	WORD $0x4e8f95c5 // sdot v5.4s, v14.16b, v15.16b
+	VLD1R.P (R13)(R10), [V15.S4]
+	WORD $0x4e8f9586 // sdot v6.4s, v12.16b, v15.16b
+	WORD $0x4e8f95a7 // sdot v7.4s, v13.16b, v15.16b
+	WORD $0x4e8f95c8 // sdot v8.4s, v14.16b, v15.16b
+	VLD1R.P (R11)(R10), [V15.S4]
+	WORD $0x4e8f9589 // sdot v9.4s, v12.16b, v15.16b
+	WORD $0x4e8f95aa // sdot v10.4s, v13.16b, v15.16b
+	WORD $0x4e8f95cb // sdot v11.4s, v14.16b, v15.16b
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
+
+none3:
+	VLD1R.P (R9)(R10), [V12.S4]
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	VLD1R.P (R12)(R10), [V12.S4]
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	VLD1R.P (R13)(R10), [V12.S4]
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	VLD1R.P (R11)(R10), [V12.S4]
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	ADD R15, R14
+	VLD1R.P (R9)(R10), [V12.S4]
+	FMOVQ (R14), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
+	FMOVQ 16(R14), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
+	FMOVQ 32(R14), F13
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	VLD1R.P (R12)(R10), [V12.S4]
+	FMOVQ (R14), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
+	FMOVQ 16(R14), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
+	FMOVQ 32(R14), F13
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	VLD1R.P (R13)(R10), [V12.S4]
+	FMOVQ (R14), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
+	FMOVQ 16(R14), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	FMOVQ 32(R14), F13
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	VLD1R.P (R11)(R10), [V12.S4]
+	FMOVQ (R14), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 16(R14), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 32(R14), F13
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ fresh7
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip10:
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip12:
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip14:
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip16:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial17
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F5, 32(R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
+	FMOVQ F11, 32(R9)
+	B   done18
+
+partial17:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip19
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip19:
+	TST $1, R9
+	BEQ skip20
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
 	BEQ skip21
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
 
 skip21:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip22
-	FMOVS F11, (R9)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
 
 skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip25
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip25:
+	TST $1, R9
+	BEQ skip26
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip26:
+done18:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $4, R5
@@ -14976,43 +17714,44 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $4, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $4, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R10
-	MOVD R4, R13
-	MOVD tile_bStep+0(R0), R14
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R11
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -15029,41 +17768,41 @@ across2:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	MOVD tile_depth+0(R0), R15
-	CMP $0, R15
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
 	BEQ none3
 
 single4:
-	FMOVQ (R13), F16
-	FMOVQ 16(R13), F17
-	FMOVQ 32(R13), F18
-	FMOVQ 48(R13), F19
-	VLD1R.P (R8)(R9), [V20.S4]
+	FMOVQ (R14), F16
+	FMOVQ 16(R14), F17
+	FMOVQ 32(R14), F18
+	FMOVQ 48(R14), F19
+	VLD1R.P (R9)(R10), [V20.S4]
 	WORD $0x4e949600 // sdot v0.4s, v16.16b, v20.16b
 	WORD $0x4e949621 // sdot v1.4s, v17.16b, v20.16b
 	WORD $0x4e949642 // sdot v2.4s, v18.16b, v20.16b
 	WORD $0x4e949663 // sdot v3.4s, v19.16b, v20.16b
-	VLD1R.P (R11)(R9), [V20.S4]
+	VLD1R.P (R12)(R10), [V20.S4]
 	WORD $0x4e949604 // sdot v4.4s, v16.16b, v20.16b
 	WORD $0x4e949625 // sdot v5.4s, v17.16b, v20.16b
 	WORD $0x4e949646 // sdot v6.4s, v18.16b, v20.16b
 	WORD $0x4e949667 // sdot v7.4s, v19.16b, v20.16b
-	VLD1R.P (R12)(R9), [V20.S4]
+	VLD1R.P (R13)(R10), [V20.S4]
 	WORD $0x4e949608 // sdot v8.4s, v16.16b, v20.16b
 	WORD $0x4e949629 // sdot v9.4s, v17.16b, v20.16b
 	WORD $0x4e94964a // sdot v10.4s, v18.16b, v20.16b
 	WORD $0x4e94966b // sdot v11.4s, v19.16b, v20.16b
-	VLD1R.P (R10)(R9), [V20.S4]
+	VLD1R.P (R11)(R10), [V20.S4]
 	WORD $0x4e94960c // sdot v12.4s, v16.16b, v20.16b
 	WORD $0x4e94962d // sdot v13.4s, v17.16b, v20.16b
 	WORD $0x4e94964e // sdot v14.4s, v18.16b, v20.16b
 	WORD $0x4e94966f // sdot v15.4s, v19.16b, v20.16b
-	ADD R14, R13
-	SUBS $1, R15
+	ADD R15, R14
+	SUBS $1, R19
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V16.S4]
+	VLD1R.P (R9)(R10), [V16.S4]
 	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
@@ -15072,7 +17811,7 @@ none3:
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R11)(R9), [V16.S4]
+	VLD1R.P (R12)(R10), [V16.S4]
 	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
@@ -15081,7 +17820,7 @@ none3:
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	VLD1R.P (R12)(R9), [V16.S4]
+	VLD1R.P (R13)(R10), [V16.S4]
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
@@ -15090,7 +17829,7 @@ none3:
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	VLD1R.P (R10)(R9), [V16.S4]
+	VLD1R.P (R11)(R10), [V16.S4]
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
@@ -15099,57 +17838,57 @@ none3:
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	ADD R14, R13
-	VLD1R.P (R8)(R9), [V16.S4]
-	FMOVQ (R13), F17
+	ADD R15, R14
+	VLD1R.P (R9)(R10), [V16.S4]
+	FMOVQ (R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
-	FMOVQ 16(R13), F17
+	FMOVQ 16(R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
-	FMOVQ 32(R13), F17
+	FMOVQ 32(R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
-	FMOVQ 48(R13), F17
+	FMOVQ 48(R14), F17
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	VLD1R.P (R11)(R9), [V16.S4]
-	FMOVQ (R13), F17
+	VLD1R.P (R12)(R10), [V16.S4]
+	FMOVQ (R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dc84 // fmul v4.4s, v4.4s, v17.4s
-	FMOVQ 16(R13), F17
+	FMOVQ 16(R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dca5 // fmul v5.4s, v5.4s, v17.4s
-	FMOVQ 32(R13), F17
+	FMOVQ 32(R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
-	FMOVQ 48(R13), F17
+	FMOVQ 48(R14), F17
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	VLD1R.P (R12)(R9), [V16.S4]
-	FMOVQ (R13), F17
+	VLD1R.P (R13)(R10), [V16.S4]
+	FMOVQ (R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
-	FMOVQ 16(R13), F17
+	FMOVQ 16(R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
-	FMOVQ 32(R13), F17
+	FMOVQ 32(R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
-	FMOVQ 48(R13), F17
+	FMOVQ 48(R14), F17
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	VLD1R.P (R10)(R9), [V16.S4]
-	FMOVQ (R13), F17
+	VLD1R.P (R11)(R10), [V16.S4]
+	FMOVQ (R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
-	FMOVQ 16(R13), F17
+	FMOVQ 16(R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	FMOVQ 32(R13), F17
+	FMOVQ 32(R14), F17
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
-	FMOVQ 48(R13), F17
+	FMOVQ 48(R14), F17
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	WORD $0x6f00e410 // movi v16.2d, #0x0
@@ -15169,83 +17908,12 @@ none3:
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F16
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F16
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
@@ -15253,24 +17921,7 @@ partial:
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip8:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -15280,24 +17931,7 @@ skip8:
 	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip10:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -15307,24 +17941,7 @@ skip10:
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R10), V16.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R10), V16.D[0]
-
-skip12:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -15334,108 +17951,239 @@ skip12:
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	FMOVQ 32(R9), F16
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R9
-	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
-	VLD1 (R9), V16.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R9
-	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
-	VLD1 (R9), V16.D[0]
-
-skip14:
+	FMOVQ 48(R9), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip10:
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip12:
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R11), V16.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R11), V16.D[0]
+
+skip14:
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R10), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R10), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R10), V16.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+
+skip16:
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial17
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip15
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip15:
-	TST $1, R8
-	BEQ skip16
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip16:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip18:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip20:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
+	FMOVQ F15, 48(R9)
+	B   done18
+
+partial17:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip19
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip19:
+	TST $1, R9
+	BEQ skip20
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
 	BEQ skip21
-	FMOVD F15, (R9)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R9
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
 
 skip21:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip22
-	FMOVS F15, (R9)
-	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
 
 skip22:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip25
+	FMOVD F15, (R10)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R10
+
+skip25:
+	TST $1, R9
+	BEQ skip26
+	FMOVS F15, (R10)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip26:
+done18:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $4, R5
@@ -15458,110 +18206,111 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F5
-	VLD1R.P (R8)(R9), [V6.S4]
+	FMOVQ (R15), F5
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x4e8694a0 // sdot v0.4s, v5.16b, v6.16b
-	VLD1R.P (R11)(R9), [V6.S4]
+	VLD1R.P (R12)(R10), [V6.S4]
 	WORD $0x4e8694a1 // sdot v1.4s, v5.16b, v6.16b
-	VLD1R.P (R12)(R9), [V6.S4]
+	VLD1R.P (R13)(R10), [V6.S4]
 	WORD $0x4e8694a2 // sdot v2.4s, v5.16b, v6.16b
-	VLD1R.P (R13)(R9), [V6.S4]
+	VLD1R.P (R14)(R10), [V6.S4]
 	WORD $0x4e8694a3 // sdot v3.4s, v5.16b, v6.16b
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x4e8694a4 // sdot v4.4s, v5.16b, v6.16b
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V5.S4]
+	VLD1R.P (R9)(R10), [V5.S4]
 	WORD $0x4ea58400 // add v0.4s, v0.4s, v5.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	VLD1R.P (R11)(R9), [V5.S4]
+	VLD1R.P (R12)(R10), [V5.S4]
 	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R12)(R9), [V5.S4]
+	VLD1R.P (R13)(R10), [V5.S4]
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	VLD1R.P (R13)(R9), [V5.S4]
+	VLD1R.P (R14)(R10), [V5.S4]
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R10)(R9), [V5.S4]
+	VLD1R.P (R11)(R10), [V5.S4]
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	ADD R15, R14
-	VLD1R.P (R8)(R9), [V5.S4]
-	FMOVQ (R14), F6
+	ADD R19, R15
+	VLD1R.P (R9)(R10), [V5.S4]
+	FMOVQ (R15), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	VLD1R.P (R11)(R9), [V5.S4]
-	FMOVQ (R14), F6
+	VLD1R.P (R12)(R10), [V5.S4]
+	FMOVQ (R15), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	VLD1R.P (R12)(R9), [V5.S4]
-	FMOVQ (R14), F6
+	VLD1R.P (R13)(R10), [V5.S4]
+	FMOVQ (R15), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	VLD1R.P (R13)(R9), [V5.S4]
-	FMOVQ (R14), F6
+	VLD1R.P (R14)(R10), [V5.S4]
+	FMOVQ (R15), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	VLD1R.P (R10)(R9), [V5.S4]
-	FMOVQ (R14), F6
+	VLD1R.P (R11)(R10), [V5.S4]
+	FMOVQ (R15), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x6f00e405 // movi v5.2d, #0x0
@@ -15570,243 +18319,252 @@ none3:
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip8:
+	FMOVQ (R9), F5
 	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip10:
+	FMOVQ (R9), F5
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R10), V5.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R10), V5.D[0]
-
-skip12:
+	FMOVQ (R9), F5
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip10:
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip12:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
 	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip14:
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R11), V5.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R11), V5.D[0]
+
+skip16:
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
 	SUB $4, R10
 	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
 	VLD1 (R10), V5.S[0]
 
-skip13:
-	TST $2, R8
-	BEQ skip14
+skip17:
+	TST $2, R9
+	BEQ skip18
 	SUB $8, R10
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 	VLD1 (R10), V5.D[0]
 
-skip14:
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
-	VLD1 (R9), V5.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	VLD1 (R9), V5.D[0]
-
-skip16:
+skip18:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 
-store6:
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial19
 	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip18:
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip20:
+	FMOVQ F1, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	B   done20
+
+partial19:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip21
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
 
 skip21:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip22
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
 
 skip22:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip23
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
 
 skip23:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip24
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
 skip24:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip25
-	FMOVD F4, (R9)
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	ADD $8, R9
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
 
 skip25:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip26
-	FMOVS F4, (R9)
-	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip27
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip27:
+	TST $1, R9
+	BEQ skip28
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip29
+	FMOVD F4, (R10)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	ADD $8, R10
+
+skip29:
+	TST $1, R9
+	BEQ skip30
+	FMOVS F4, (R10)
+	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+
+skip30:
+done20:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -15829,50 +18587,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -15883,92 +18642,92 @@ across2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F10
-	FMOVQ 16(R14), F11
-	VLD1R.P (R8)(R9), [V12.S4]
+	FMOVQ (R15), F10
+	FMOVQ 16(R15), F11
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x4e8c9540 // sdot v0.4s, v10.16b, v12.16b
 	WORD $0x4e8c9561 // sdot v1.4s, v11.16b, v12.16b
-	VLD1R.P (R11)(R9), [V12.S4]
+	VLD1R.P (R12)(R10), [V12.S4]
 	WORD $0x4e8c9542 // sdot v2.4s, v10.16b, v12.16b
 	WORD $0x4e8c9563 // sdot v3.4s, v11.16b, v12.16b
-	VLD1R.P (R12)(R9), [V12.S4]
+	VLD1R.P (R13)(R10), [V12.S4]
 	WORD $0x4e8c9544 // sdot v4.4s, v10.16b, v12.16b
 	WORD $0x4e8c9565 // sdot v5.4s, v11.16b, v12.16b
-	VLD1R.P (R13)(R9), [V12.S4]
+	VLD1R.P (R14)(R10), [V12.S4]
 	WORD $0x4e8c9546 // sdot v6.4s, v10.16b, v12.16b
 	WORD $0x4e8c9567 // sdot v7.4s, v11.16b, v12.16b
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x4e8c9548 // sdot v8.4s, v10.16b, v12.16b
 	WORD $0x4e8c9569 // sdot v9.4s, v11.16b, v12.16b
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V10.S4]
+	VLD1R.P (R9)(R10), [V10.S4]
 	WORD $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4eaa8421 // add v1.4s, v1.4s, v10.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R11)(R9), [V10.S4]
+	VLD1R.P (R12)(R10), [V10.S4]
 	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4eaa8463 // add v3.4s, v3.4s, v10.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R12)(R9), [V10.S4]
+	VLD1R.P (R13)(R10), [V10.S4]
 	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4eaa84a5 // add v5.4s, v5.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	VLD1R.P (R13)(R9), [V10.S4]
+	VLD1R.P (R14)(R10), [V10.S4]
 	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	VLD1R.P (R10)(R9), [V10.S4]
+	VLD1R.P (R11)(R10), [V10.S4]
 	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	ADD R15, R14
-	VLD1R.P (R8)(R9), [V10.S4]
-	FMOVQ (R14), F11
+	ADD R19, R15
+	VLD1R.P (R9)(R10), [V10.S4]
+	FMOVQ (R15), F11
 	WORD $0x6e2bdd4b // fmul v11.4s, v10.4s, v11.4s
 	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
-	FMOVQ 16(R14), F11
+	FMOVQ 16(R15), F11
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	VLD1R.P (R11)(R9), [V10.S4]
-	FMOVQ (R14), F11
+	VLD1R.P (R12)(R10), [V10.S4]
+	FMOVQ (R15), F11
 	WORD $0x6e2bdd4b // fmul v11.4s, v10.4s, v11.4s
 	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	FMOVQ 16(R14), F11
+	FMOVQ 16(R15), F11
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
-	VLD1R.P (R12)(R9), [V10.S4]
-	FMOVQ (R14), F11
+	VLD1R.P (R13)(R10), [V10.S4]
+	FMOVQ (R15), F11
 	WORD $0x6e2bdd4b // fmul v11.4s, v10.4s, v11.4s
 	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
-	FMOVQ 16(R14), F11
+	FMOVQ 16(R15), F11
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	VLD1R.P (R13)(R9), [V10.S4]
-	FMOVQ (R14), F11
+	VLD1R.P (R14)(R10), [V10.S4]
+	FMOVQ (R15), F11
 	WORD $0x6e2bdd4b // fmul v11.4s, v10.4s, v11.4s
 	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
-	FMOVQ 16(R14), F11
+	FMOVQ 16(R15), F11
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
-	VLD1R.P (R10)(R9), [V10.S4]
-	FMOVQ (R14), F11
+	VLD1R.P (R11)(R10), [V10.S4]
+	FMOVQ (R15), F11
 	WORD $0x6e2bdd4b // fmul v11.4s, v10.4s, v11.4s
 	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
-	FMOVQ 16(R14), F11
+	FMOVQ 16(R15), F11
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
 	WORD $0x6f00e40a // movi v10.2d, #0x0
@@ -15982,275 +18741,284 @@ none3:
 	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F10
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip8:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip10:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip12:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R10), V10.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R10), V10.D[0]
-
-skip14:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F10
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
-	VLD1 (R9), V10.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
-	VLD1 (R9), V10.D[0]
-
-skip16:
+	FMOVQ 16(R9), F10
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip10:
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip12:
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip14:
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R11), V10.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R11), V10.D[0]
+
+skip16:
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F10
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip17
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
 
 skip17:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip18
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
 
 skip18:
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial19
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip20:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip22:
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip24:
+	FMOVQ F7, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
+	FMOVQ F9, 16(R9)
+	B   done20
+
+partial19:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip21
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
 	BEQ skip25
-	FMOVD F9, (R9)
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	ADD $8, R9
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
 
 skip25:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip26
-	FMOVS F9, (R9)
-	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip27
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip27:
+	TST $1, R9
+	BEQ skip28
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip29
+	FMOVD F9, (R10)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	ADD $8, R10
+
+skip29:
+	TST $1, R9
+	BEQ skip30
+	FMOVS F9, (R10)
+	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+
+skip30:
+done20:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -16273,50 +19041,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -16332,123 +19101,123 @@ across2:
 	WORD $0x6f00e40c // movi v12.2d, #0x0
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F15
-	FMOVQ 16(R14), F16
-	FMOVQ 32(R14), F17
-	VLD1R.P (R8)(R9), [V18.S4]
+	FMOVQ (R15), F15
+	FMOVQ 16(R15), F16
+	FMOVQ 32(R15), F17
+	VLD1R.P (R9)(R10), [V18.S4]
 	WORD $0x4e9295e0 // sdot v0.4s, v15.16b, v18.16b
 	WORD $0x4e929601 // sdot v1.4s, v16.16b, v18.16b
 	WORD $0x4e929622 // sdot v2.4s, v17.16b, v18.16b
-	VLD1R.P (R11)(R9), [V18.S4]
+	VLD1R.P (R12)(R10), [V18.S4]
 	WORD $0x4e9295e3 // sdot v3.4s, v15.16b, v18.16b
 	WORD $0x4e929604 // sdot v4.4s, v16.16b, v18.16b
 	WORD $0x4e929625 // sdot v5.4s, v17.16b, v18.16b
-	VLD1R.P (R12)(R9), [V18.S4]
+	VLD1R.P (R13)(R10), [V18.S4]
 	WORD $0x4e9295e6 // sdot v6.4s, v15.16b, v18.16b
 	WORD $0x4e929607 // sdot v7.4s, v16.16b, v18.16b
 	WORD $0x4e929628 // sdot v8.4s, v17.16b, v18.16b
-	VLD1R.P (R13)(R9), [V18.S4]
+	VLD1R.P (R14)(R10), [V18.S4]
 	WORD $0x4e9295e9 // sdot v9.4s, v15.16b, v18.16b
 	WORD $0x4e92960a // sdot v10.4s, v16.16b, v18.16b
 	WORD $0x4e92962b // sdot v11.4s, v17.16b, v18.16b
-	VLD1R.P (R10)(R9), [V18.S4]
+	VLD1R.P (R11)(R10), [V18.S4]
 	WORD $0x4e9295ec // sdot v12.4s, v15.16b, v18.16b
 	WORD $0x4e92960d // sdot v13.4s, v16.16b, v18.16b
 	WORD $0x4e92962e // sdot v14.4s, v17.16b, v18.16b
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V15.S4]
+	VLD1R.P (R9)(R10), [V15.S4]
 	WORD $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4eaf8421 // add v1.4s, v1.4s, v15.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	VLD1R.P (R11)(R9), [V15.S4]
+	VLD1R.P (R12)(R10), [V15.S4]
 	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4eaf8484 // add v4.4s, v4.4s, v15.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	VLD1R.P (R12)(R9), [V15.S4]
+	VLD1R.P (R13)(R10), [V15.S4]
 	WORD $0x4eaf84c6 // add v6.4s, v6.4s, v15.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4eaf84e7 // add v7.4s, v7.4s, v15.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4eaf8508 // add v8.4s, v8.4s, v15.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	VLD1R.P (R13)(R9), [V15.S4]
+	VLD1R.P (R14)(R10), [V15.S4]
 	WORD $0x4eaf8529 // add v9.4s, v9.4s, v15.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4eaf854a // add v10.4s, v10.4s, v15.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	VLD1R.P (R10)(R9), [V15.S4]
+	VLD1R.P (R11)(R10), [V15.S4]
 	WORD $0x4eaf858c // add v12.4s, v12.4s, v15.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4eaf85ce // add v14.4s, v14.4s, v15.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	ADD R15, R14
-	VLD1R.P (R8)(R9), [V15.S4]
-	FMOVQ (R14), F16
+	ADD R19, R15
+	VLD1R.P (R9)(R10), [V15.S4]
+	FMOVQ (R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R14), F16
+	FMOVQ 16(R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R14), F16
+	FMOVQ 32(R15), F16
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	VLD1R.P (R11)(R9), [V15.S4]
-	FMOVQ (R14), F16
+	VLD1R.P (R12)(R10), [V15.S4]
+	FMOVQ (R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	FMOVQ 16(R14), F16
+	FMOVQ 16(R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
-	FMOVQ 32(R14), F16
+	FMOVQ 32(R15), F16
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
-	VLD1R.P (R12)(R9), [V15.S4]
-	FMOVQ (R14), F16
+	VLD1R.P (R13)(R10), [V15.S4]
+	FMOVQ (R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
-	FMOVQ 16(R14), F16
+	FMOVQ 16(R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	FMOVQ 32(R14), F16
+	FMOVQ 32(R15), F16
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
-	VLD1R.P (R13)(R9), [V15.S4]
-	FMOVQ (R14), F16
+	VLD1R.P (R14)(R10), [V15.S4]
+	FMOVQ (R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
-	FMOVQ 16(R14), F16
+	FMOVQ 16(R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	FMOVQ 32(R14), F16
+	FMOVQ 32(R15), F16
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
-	VLD1R.P (R10)(R9), [V15.S4]
-	FMOVQ (R14), F16
+	VLD1R.P (R11)(R10), [V15.S4]
+	FMOVQ (R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R14), F16
+	FMOVQ 16(R15), F16
 	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
 	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R14), F16
+	FMOVQ 32(R15), F16
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
 	WORD $0x6f00e40f // movi v15.2d, #0x0
@@ -16467,107 +19236,18 @@ none3:
 	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F15
-	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
-	FMOVQ 16(R8), F15
-	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	FMOVQ 32(R8), F15
-	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F15
 	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip8:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -16575,24 +19255,7 @@ skip8:
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip10:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -16600,24 +19263,7 @@ skip10:
 	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip12:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -16625,24 +19271,7 @@ skip12:
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R10), V15.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R10), V15.D[0]
-
-skip14:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -16650,122 +19279,271 @@ skip14:
 	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
 	FMOVQ 16(R9), F15
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	WORD $0x6f00e40f // movi v15.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
-	VLD1 (R9), V15.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	VLD1 (R9), V15.D[0]
-
-skip16:
+	FMOVQ 32(R9), F15
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip10:
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip12:
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip14:
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R11), V15.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R11), V15.D[0]
+
+skip16:
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F15
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R10), F15
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+
+skip18:
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial19
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip18:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip20:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
-
-skip22:
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip24:
+	FMOVQ F11, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
+	FMOVQ F14, 32(R9)
+	B   done20
+
+partial19:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip21
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
 	BEQ skip25
-	FMOVD F14, (R9)
-	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
-	ADD $8, R9
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
 
 skip25:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip26
-	FMOVS F14, (R9)
-	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip27
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip27:
+	TST $1, R9
+	BEQ skip28
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip29
+	FMOVD F14, (R10)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	ADD $8, R10
+
+skip29:
+	TST $1, R9
+	BEQ skip30
+	FMOVS F14, (R10)
+	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+
+skip30:
+done20:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -16788,50 +19566,51 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $5, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $5, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R10
-	MOVD R4, R14
-	MOVD tile_bStep+0(R0), R15
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R11
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -16852,46 +19631,46 @@ across2:
 	WORD $0x6f00e411 // movi v17.2d, #0x0
 	WORD $0x6f00e412 // movi v18.2d, #0x0
 	WORD $0x6f00e413 // movi v19.2d, #0x0
-	MOVD tile_depth+0(R0), R19
-	CMP $0, R19
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
 	BEQ none3
 
 single4:
-	FMOVQ (R14), F20
-	FMOVQ 16(R14), F21
-	FMOVQ 32(R14), F22
-	FMOVQ 48(R14), F23
-	VLD1R.P (R8)(R9), [V24.S4]
+	FMOVQ (R15), F20
+	FMOVQ 16(R15), F21
+	FMOVQ 32(R15), F22
+	FMOVQ 48(R15), F23
+	VLD1R.P (R9)(R10), [V24.S4]
 	WORD $0x4e989680 // sdot v0.4s, v20.16b, v24.16b
 	WORD $0x4e9896a1 // sdot v1.4s, v21.16b, v24.16b
 	WORD $0x4e9896c2 // sdot v2.4s, v22.16b, v24.16b
 	WORD $0x4e9896e3 // sdot v3.4s, v23.16b, v24.16b
-	VLD1R.P (R11)(R9), [V24.S4]
+	VLD1R.P (R12)(R10), [V24.S4]
 	WORD $0x4e989684 // sdot v4.4s, v20.16b, v24.16b
 	WORD $0x4e9896a5 // sdot v5.4s, v21.16b, v24.16b
 	WORD $0x4e9896c6 // sdot v6.4s, v22.16b, v24.16b
 	WORD $0x4e9896e7 // sdot v7.4s, v23.16b, v24.16b
-	VLD1R.P (R12)(R9), [V24.S4]
+	VLD1R.P (R13)(R10), [V24.S4]
 	WORD $0x4e989688 // sdot v8.4s, v20.16b, v24.16b
 	WORD $0x4e9896a9 // sdot v9.4s, v21.16b, v24.16b
 	WORD $0x4e9896ca // sdot v10.4s, v22.16b, v24.16b
 	WORD $0x4e9896eb // sdot v11.4s, v23.16b, v24.16b
-	VLD1R.P (R13)(R9), [V24.S4]
+	VLD1R.P (R14)(R10), [V24.S4]
 	WORD $0x4e98968c // sdot v12.4s, v20.16b, v24.16b
 	WORD $0x4e9896ad // sdot v13.4s, v21.16b, v24.16b
 	WORD $0x4e9896ce // sdot v14.4s, v22.16b, v24.16b
 	WORD $0x4e9896ef // sdot v15.4s, v23.16b, v24.16b
-	VLD1R.P (R10)(R9), [V24.S4]
+	VLD1R.P (R11)(R10), [V24.S4]
 	WORD $0x4e989690 // sdot v16.4s, v20.16b, v24.16b
 	WORD $0x4e9896b1 // sdot v17.4s, v21.16b, v24.16b
 	WORD $0x4e9896d2 // sdot v18.4s, v22.16b, v24.16b
 	WORD $0x4e9896f3 // sdot v19.4s, v23.16b, v24.16b
-	ADD R15, R14
-	SUBS $1, R19
+	ADD R19, R15
+	SUBS $1, R20
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V20.S4]
+	VLD1R.P (R9)(R10), [V20.S4]
 	WORD $0x4eb48400 // add v0.4s, v0.4s, v20.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4eb48421 // add v1.4s, v1.4s, v20.4s
@@ -16900,7 +19679,7 @@ none3:
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4eb48463 // add v3.4s, v3.4s, v20.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R11)(R9), [V20.S4]
+	VLD1R.P (R12)(R10), [V20.S4]
 	WORD $0x4eb48484 // add v4.4s, v4.4s, v20.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4eb484a5 // add v5.4s, v5.4s, v20.4s
@@ -16909,7 +19688,7 @@ none3:
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4eb484e7 // add v7.4s, v7.4s, v20.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	VLD1R.P (R12)(R9), [V20.S4]
+	VLD1R.P (R13)(R10), [V20.S4]
 	WORD $0x4eb48508 // add v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4eb48529 // add v9.4s, v9.4s, v20.4s
@@ -16918,7 +19697,7 @@ none3:
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4eb4856b // add v11.4s, v11.4s, v20.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	VLD1R.P (R13)(R9), [V20.S4]
+	VLD1R.P (R14)(R10), [V20.S4]
 	WORD $0x4eb4858c // add v12.4s, v12.4s, v20.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4eb485ad // add v13.4s, v13.4s, v20.4s
@@ -16927,7 +19706,7 @@ none3:
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x4eb485ef // add v15.4s, v15.4s, v20.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	VLD1R.P (R10)(R9), [V20.S4]
+	VLD1R.P (R11)(R10), [V20.S4]
 	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x4eb48631 // add v17.4s, v17.4s, v20.4s
@@ -16936,70 +19715,70 @@ none3:
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x4eb48673 // add v19.4s, v19.4s, v20.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
-	ADD R15, R14
-	VLD1R.P (R8)(R9), [V20.S4]
-	FMOVQ (R14), F21
+	ADD R19, R15
+	VLD1R.P (R9)(R10), [V20.S4]
+	FMOVQ (R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
-	FMOVQ 16(R14), F21
+	FMOVQ 16(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
-	FMOVQ 32(R14), F21
+	FMOVQ 32(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dc42 // fmul v2.4s, v2.4s, v21.4s
-	FMOVQ 48(R14), F21
+	FMOVQ 48(R15), F21
 	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
 	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
-	VLD1R.P (R11)(R9), [V20.S4]
-	FMOVQ (R14), F21
+	VLD1R.P (R12)(R10), [V20.S4]
+	FMOVQ (R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dc84 // fmul v4.4s, v4.4s, v21.4s
-	FMOVQ 16(R14), F21
+	FMOVQ 16(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dca5 // fmul v5.4s, v5.4s, v21.4s
-	FMOVQ 32(R14), F21
+	FMOVQ 32(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dcc6 // fmul v6.4s, v6.4s, v21.4s
-	FMOVQ 48(R14), F21
+	FMOVQ 48(R15), F21
 	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
 	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
-	VLD1R.P (R12)(R9), [V20.S4]
-	FMOVQ (R14), F21
+	VLD1R.P (R13)(R10), [V20.S4]
+	FMOVQ (R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dd08 // fmul v8.4s, v8.4s, v21.4s
-	FMOVQ 16(R14), F21
+	FMOVQ 16(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
-	FMOVQ 32(R14), F21
+	FMOVQ 32(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dd4a // fmul v10.4s, v10.4s, v21.4s
-	FMOVQ 48(R14), F21
+	FMOVQ 48(R15), F21
 	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
 	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
-	VLD1R.P (R13)(R9), [V20.S4]
-	FMOVQ (R14), F21
+	VLD1R.P (R14)(R10), [V20.S4]
+	FMOVQ (R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35dd8c // fmul v12.4s, v12.4s, v21.4s
-	FMOVQ 16(R14), F21
+	FMOVQ 16(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35ddad // fmul v13.4s, v13.4s, v21.4s
-	FMOVQ 32(R14), F21
+	FMOVQ 32(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35ddce // fmul v14.4s, v14.4s, v21.4s
-	FMOVQ 48(R14), F21
+	FMOVQ 48(R15), F21
 	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
 	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
-	VLD1R.P (R10)(R9), [V20.S4]
-	FMOVQ (R14), F21
+	VLD1R.P (R11)(R10), [V20.S4]
+	FMOVQ (R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35de10 // fmul v16.4s, v16.4s, v21.4s
-	FMOVQ 16(R14), F21
+	FMOVQ 16(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
-	FMOVQ 32(R14), F21
+	FMOVQ 32(R15), F21
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
-	FMOVQ 48(R14), F21
+	FMOVQ 48(R15), F21
 	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	WORD $0x6f00e414 // movi v20.2d, #0x0
@@ -17023,99 +19802,12 @@ none3:
 	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
 	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F20
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F20
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
@@ -17123,24 +19815,7 @@ partial:
 	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip8:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -17150,24 +19825,7 @@ skip8:
 	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip10:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -17177,24 +19835,7 @@ skip10:
 	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip12:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -17204,24 +19845,7 @@ skip12:
 	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R10), V20.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R10), V20.D[0]
-
-skip14:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -17231,127 +19855,291 @@ skip14:
 	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
 	FMOVQ 32(R9), F20
 	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x6f00e414 // movi v20.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R9
-	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
-	VLD1 (R9), V20.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R9
-	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
-	VLD1 (R9), V20.D[0]
-
-skip16:
+	FMOVQ 48(R9), F20
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip10:
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip12:
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip14:
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R11), V20.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R11), V20.D[0]
+
+skip16:
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F20
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R10), F20
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R10), F20
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+
+skip18:
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial19
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip17
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip17:
-	TST $1, R8
-	BEQ skip18
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip18:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip20:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip22:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F15, (R10)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F15, (R10)
-	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
-
-skip24:
+	FMOVQ F15, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F16, (R9)
 	FMOVQ F17, 16(R9)
 	FMOVQ F18, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
+	FMOVQ F19, 48(R9)
+	B   done20
+
+partial19:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip21
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip21:
+	TST $1, R9
+	BEQ skip22
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
 	BEQ skip25
-	FMOVD F19, (R9)
-	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
-	ADD $8, R9
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
 
 skip25:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip26
-	FMOVS F19, (R9)
-	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
 
 skip26:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip27
+	FMOVD F15, (R11)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R11
+
+skip27:
+	TST $1, R9
+	BEQ skip28
+	FMOVS F15, (R11)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F16, (R10)
+	FMOVQ F17, 16(R10)
+	FMOVQ F18, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip29
+	FMOVD F19, (R10)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	ADD $8, R10
+
+skip29:
+	TST $1, R9
+	BEQ skip30
+	FMOVS F19, (R10)
+	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+
+skip30:
+done20:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $5, R5
@@ -17374,127 +20162,128 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $16, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F6
-	VLD1R.P (R8)(R9), [V7.S4]
+	FMOVQ (R19), F6
+	VLD1R.P (R9)(R10), [V7.S4]
 	WORD $0x4e8794c0 // sdot v0.4s, v6.16b, v7.16b
-	VLD1R.P (R11)(R9), [V7.S4]
+	VLD1R.P (R12)(R10), [V7.S4]
 	WORD $0x4e8794c1 // sdot v1.4s, v6.16b, v7.16b
-	VLD1R.P (R12)(R9), [V7.S4]
+	VLD1R.P (R13)(R10), [V7.S4]
 	WORD $0x4e8794c2 // sdot v2.4s, v6.16b, v7.16b
-	VLD1R.P (R13)(R9), [V7.S4]
+	VLD1R.P (R14)(R10), [V7.S4]
 	WORD $0x4e8794c3 // sdot v3.4s, v6.16b, v7.16b
-	VLD1R.P (R14)(R9), [V7.S4]
+	VLD1R.P (R15)(R10), [V7.S4]
 	WORD $0x4e8794c4 // sdot v4.4s, v6.16b, v7.16b
-	VLD1R.P (R10)(R9), [V7.S4]
+	VLD1R.P (R11)(R10), [V7.S4]
 	WORD $0x4e8794c5 // sdot v5.4s, v6.16b, v7.16b
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V6.S4]
+	VLD1R.P (R9)(R10), [V6.S4]
 	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	VLD1R.P (R11)(R9), [V6.S4]
+	VLD1R.P (R12)(R10), [V6.S4]
 	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R12)(R9), [V6.S4]
+	VLD1R.P (R13)(R10), [V6.S4]
 	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	VLD1R.P (R13)(R9), [V6.S4]
+	VLD1R.P (R14)(R10), [V6.S4]
 	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R14)(R9), [V6.S4]
+	VLD1R.P (R15)(R10), [V6.S4]
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	VLD1R.P (R10)(R9), [V6.S4]
+	VLD1R.P (R11)(R10), [V6.S4]
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	ADD R19, R15
-	VLD1R.P (R8)(R9), [V6.S4]
-	FMOVQ (R15), F7
+	ADD R20, R19
+	VLD1R.P (R9)(R10), [V6.S4]
+	FMOVQ (R19), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	VLD1R.P (R11)(R9), [V6.S4]
-	FMOVQ (R15), F7
+	VLD1R.P (R12)(R10), [V6.S4]
+	FMOVQ (R19), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	VLD1R.P (R12)(R9), [V6.S4]
-	FMOVQ (R15), F7
+	VLD1R.P (R13)(R10), [V6.S4]
+	FMOVQ (R19), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	VLD1R.P (R13)(R9), [V6.S4]
-	FMOVQ (R15), F7
+	VLD1R.P (R14)(R10), [V6.S4]
+	FMOVQ (R19), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	VLD1R.P (R14)(R9), [V6.S4]
-	FMOVQ (R15), F7
+	VLD1R.P (R15)(R10), [V6.S4]
+	FMOVQ (R19), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	VLD1R.P (R10)(R9), [V6.S4]
-	FMOVQ (R15), F7
+	VLD1R.P (R11)(R10), [V6.S4]
+	FMOVQ (R19), F7
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6f00e406 // movi v6.2d, #0x0
@@ -17504,287 +20293,296 @@ none3:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F1, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F5, (R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip8:
+	FMOVQ (R9), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip10:
+	FMOVQ (R9), F6
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip12:
+	FMOVQ (R9), F6
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R10), V6.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R10), V6.D[0]
-
-skip14:
+	FMOVQ (R9), F6
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip10:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip12:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip14:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
 	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip16:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R11
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R11), V6.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R11
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R11), V6.D[0]
+
+skip18:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
 	SUB $4, R10
 	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
 	VLD1 (R10), V6.S[0]
 
-skip15:
-	TST $2, R8
-	BEQ skip16
+skip19:
+	TST $2, R9
+	BEQ skip20
 	SUB $8, R10
 	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
 	VLD1 (R10), V6.D[0]
 
-skip16:
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
-	VLD1 (R9), V6.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
-	VLD1 (R9), V6.D[0]
-
-skip18:
+skip20:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-store6:
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial21
 	MOVD R5, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F0, (R10)
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F0, (R10)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-
-skip20:
+	FMOVQ F0, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
-
-skip22:
+	FMOVQ F1, (R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+	FMOVQ F2, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F5, (R9)
+	B   done22
+
+partial21:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip23
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
+	FMOVD F0, (R11)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R11
 
 skip23:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip24
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+	FMOVS F0, (R11)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
 
 skip24:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip25
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
 
 skip25:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip26
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
 
 skip26:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	MOVD R9, R10
-	TST $2, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip27
-	FMOVD F4, (R10)
-	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	ADD $8, R10
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
 
 skip27:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip28
-	FMOVS F4, (R10)
-	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
 
 skip28:
-	MOVD tile_cRow+0(R0), R10
-	ADD R10, R9
-	TST $2, R8
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
 	BEQ skip29
-	FMOVD F5, (R9)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R9
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
 
 skip29:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip30
-	FMOVS F5, (R9)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	MOVD R10, R11
+	TST $2, R9
+	BEQ skip31
+	FMOVD F4, (R11)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	ADD $8, R11
+
+skip31:
+	TST $1, R9
+	BEQ skip32
+	FMOVS F4, (R11)
+	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+
+skip32:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	TST $2, R9
+	BEQ skip33
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip33:
+	TST $1, R9
+	BEQ skip34
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip34:
+done22:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $16, R5
-	SUBS $1, R7
+	ADD $16, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -17807,57 +20605,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $32, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -17870,107 +20669,107 @@ across2:
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x6f00e40a // movi v10.2d, #0x0
 	WORD $0x6f00e40b // movi v11.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F12
-	FMOVQ 16(R15), F13
-	VLD1R.P (R8)(R9), [V14.S4]
+	FMOVQ (R19), F12
+	FMOVQ 16(R19), F13
+	VLD1R.P (R9)(R10), [V14.S4]
 	WORD $0x4e8e9580 // sdot v0.4s, v12.16b, v14.16b
 	WORD $0x4e8e95a1 // sdot v1.4s, v13.16b, v14.16b
-	VLD1R.P (R11)(R9), [V14.S4]
+	VLD1R.P (R12)(R10), [V14.S4]
 	WORD $0x4e8e9582 // sdot v2.4s, v12.16b, v14.16b
 	WORD $0x4e8e95a3 // sdot v3.4s, v13.16b, v14.16b
-	VLD1R.P (R12)(R9), [V14.S4]
+	VLD1R.P (R13)(R10), [V14.S4]
 	WORD $0x4e8e9584 // sdot v4.4s, v12.16b, v14.16b
 	WORD $0x4e8e95a5 // sdot v5.4s, v13.16b, v14.16b
-	VLD1R.P (R13)(R9), [V14.S4]
+	VLD1R.P (R14)(R10), [V14.S4]
 	WORD $0x4e8e9586 // sdot v6.4s, v12.16b, v14.16b
 	WORD $0x4e8e95a7 // sdot v7.4s, v13.16b, v14.16b
-	VLD1R.P (R14)(R9), [V14.S4]
+	VLD1R.P (R15)(R10), [V14.S4]
 	WORD $0x4e8e9588 // sdot v8.4s, v12.16b, v14.16b
 	WORD $0x4e8e95a9 // sdot v9.4s, v13.16b, v14.16b
-	VLD1R.P (R10)(R9), [V14.S4]
+	VLD1R.P (R11)(R10), [V14.S4]
 	WORD $0x4e8e958a // sdot v10.4s, v12.16b, v14.16b
 	WORD $0x4e8e95ab // sdot v11.4s, v13.16b, v14.16b
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V12.S4]
+	VLD1R.P (R9)(R10), [V12.S4]
 	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	VLD1R.P (R11)(R9), [V12.S4]
+	VLD1R.P (R12)(R10), [V12.S4]
 	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R12)(R9), [V12.S4]
+	VLD1R.P (R13)(R10), [V12.S4]
 	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	VLD1R.P (R13)(R9), [V12.S4]
+	VLD1R.P (R14)(R10), [V12.S4]
 	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	VLD1R.P (R14)(R9), [V12.S4]
+	VLD1R.P (R15)(R10), [V12.S4]
 	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	VLD1R.P (R10)(R9), [V12.S4]
+	VLD1R.P (R11)(R10), [V12.S4]
 	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	ADD R19, R15
-	VLD1R.P (R8)(R9), [V12.S4]
-	FMOVQ (R15), F13
+	ADD R20, R19
+	VLD1R.P (R9)(R10), [V12.S4]
+	FMOVQ (R19), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
-	FMOVQ 16(R15), F13
+	FMOVQ 16(R19), F13
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	VLD1R.P (R11)(R9), [V12.S4]
-	FMOVQ (R15), F13
+	VLD1R.P (R12)(R10), [V12.S4]
+	FMOVQ (R19), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
-	FMOVQ 16(R15), F13
+	FMOVQ 16(R19), F13
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	VLD1R.P (R12)(R9), [V12.S4]
-	FMOVQ (R15), F13
+	VLD1R.P (R13)(R10), [V12.S4]
+	FMOVQ (R19), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
-	FMOVQ 16(R15), F13
+	FMOVQ 16(R19), F13
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	VLD1R.P (R13)(R9), [V12.S4]
-	FMOVQ (R15), F13
+	VLD1R.P (R14)(R10), [V12.S4]
+	FMOVQ (R19), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
-	FMOVQ 16(R15), F13
+	FMOVQ 16(R19), F13
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	VLD1R.P (R14)(R9), [V12.S4]
-	FMOVQ (R15), F13
+	VLD1R.P (R15)(R10), [V12.S4]
+	FMOVQ (R19), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
-	FMOVQ 16(R15), F13
+	FMOVQ 16(R19), F13
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	VLD1R.P (R10)(R9), [V12.S4]
-	FMOVQ (R15), F13
+	VLD1R.P (R11)(R10), [V12.S4]
+	FMOVQ (R19), F13
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
-	FMOVQ 16(R15), F13
+	FMOVQ 16(R19), F13
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	WORD $0x6f00e40c // movi v12.2d, #0x0
@@ -17986,325 +20785,334 @@ none3:
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 16(R8), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F2, (R8)
-	FMOVQ F3, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F10, (R8)
-	FMOVQ F11, 16(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip8:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip10:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip12:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip14:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R10), V12.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R10), V12.D[0]
-
-skip16:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ (R9), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0x0
-	ADD $16, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
-	VLD1 (R9), V12.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
-	VLD1 (R9), V12.D[0]
-
-skip18:
+	FMOVQ 16(R9), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-store6:
-	MOVD R5, R9
-	FMOVQ F0, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip10:
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip12:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip14:
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip16:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R11
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R11), V12.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R11
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R11), V12.D[0]
+
+skip18:
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
 	BEQ skip19
-	FMOVD F1, (R10)
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	ADD $8, R10
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
 
 skip19:
-	TST $1, R8
+	TST $2, R9
 	BEQ skip20
-	FMOVS F1, (R10)
-	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
 
 skip20:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial21
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F2, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip22:
+	FMOVQ F3, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip24:
+	FMOVQ F5, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip26:
+	FMOVQ F7, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
-	ADD $16, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F9, (R10)
-	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F9, (R10)
-	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
-
-skip28:
+	FMOVQ F9, 16(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F10, (R9)
-	ADD $16, R9, R9
-	TST $2, R8
+	FMOVQ F11, 16(R9)
+	B   done22
+
+partial21:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F2, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip25
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip25:
+	TST $1, R9
+	BEQ skip26
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip26:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip27
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip27:
+	TST $1, R9
+	BEQ skip28
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
 	BEQ skip29
-	FMOVD F11, (R9)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R9
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
 
 skip29:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip30
-	FMOVS F11, (R9)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	ADD $16, R10, R11
+	TST $2, R9
+	BEQ skip31
+	FMOVD F9, (R11)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	ADD $8, R11
+
+skip31:
+	TST $1, R9
+	BEQ skip32
+	FMOVS F9, (R11)
+	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+
+skip32:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F10, (R10)
+	ADD $16, R10, R10
+	TST $2, R9
+	BEQ skip33
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip33:
+	TST $1, R9
+	BEQ skip34
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip34:
+done22:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $32, R5
-	SUBS $1, R7
+	ADD $32, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -18327,57 +21135,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $48, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -18396,144 +21205,144 @@ across2:
 	WORD $0x6f00e40f // movi v15.2d, #0x0
 	WORD $0x6f00e410 // movi v16.2d, #0x0
 	WORD $0x6f00e411 // movi v17.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F18
-	FMOVQ 16(R15), F19
-	FMOVQ 32(R15), F20
-	VLD1R.P (R8)(R9), [V21.S4]
+	FMOVQ (R19), F18
+	FMOVQ 16(R19), F19
+	FMOVQ 32(R19), F20
+	VLD1R.P (R9)(R10), [V21.S4]
 	WORD $0x4e959640 // sdot v0.4s, v18.16b, v21.16b
 	WORD $0x4e959661 // sdot v1.4s, v19.16b, v21.16b
 	WORD $0x4e959682 // sdot v2.4s, v20.16b, v21.16b
-	VLD1R.P (R11)(R9), [V21.S4]
+	VLD1R.P (R12)(R10), [V21.S4]
 	WORD $0x4e959643 // sdot v3.4s, v18.16b, v21.16b
 	WORD $0x4e959664 // sdot v4.4s, v19.16b, v21.16b
 	WORD $0x4e959685 // sdot v5.4s, v20.16b, v21.16b
-	VLD1R.P (R12)(R9), [V21.S4]
+	VLD1R.P (R13)(R10), [V21.S4]
 	WORD $0x4e959646 // sdot v6.4s, v18.16b, v21.16b
 	WORD $0x4e959667 // sdot v7.4s, v19.16b, v21.16b
 	WORD $0x4e959688 // sdot v8.4s, v20.16b, v21.16b
-	VLD1R.P (R13)(R9), [V21.S4]
+	VLD1R.P (R14)(R10), [V21.S4]
 	WORD $0x4e959649 // sdot v9.4s, v18.16b, v21.16b
 	WORD $0x4e95966a // sdot v10.4s, v19.16b, v21.16b
 	WORD $0x4e95968b // sdot v11.4s, v20.16b, v21.16b
-	VLD1R.P (R14)(R9), [V21.S4]
+	VLD1R.P (R15)(R10), [V21.S4]
 	WORD $0x4e95964c // sdot v12.4s, v18.16b, v21.16b
 	WORD $0x4e95966d // sdot v13.4s, v19.16b, v21.16b
 	WORD $0x4e95968e // sdot v14.4s, v20.16b, v21.16b
-	VLD1R.P (R10)(R9), [V21.S4]
+	VLD1R.P (R11)(R10), [V21.S4]
 	WORD $0x4e95964f // sdot v15.4s, v18.16b, v21.16b
 	WORD $0x4e959670 // sdot v16.4s, v19.16b, v21.16b
 	WORD $0x4e959691 // sdot v17.4s, v20.16b, v21.16b
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V18.S4]
+	VLD1R.P (R9)(R10), [V18.S4]
 	WORD $0x4eb28400 // add v0.4s, v0.4s, v18.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4eb28421 // add v1.4s, v1.4s, v18.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4eb28442 // add v2.4s, v2.4s, v18.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	VLD1R.P (R11)(R9), [V18.S4]
+	VLD1R.P (R12)(R10), [V18.S4]
 	WORD $0x4eb28463 // add v3.4s, v3.4s, v18.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4eb28484 // add v4.4s, v4.4s, v18.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4eb284a5 // add v5.4s, v5.4s, v18.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	VLD1R.P (R12)(R9), [V18.S4]
+	VLD1R.P (R13)(R10), [V18.S4]
 	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4eb284e7 // add v7.4s, v7.4s, v18.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4eb28508 // add v8.4s, v8.4s, v18.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	VLD1R.P (R13)(R9), [V18.S4]
+	VLD1R.P (R14)(R10), [V18.S4]
 	WORD $0x4eb28529 // add v9.4s, v9.4s, v18.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4eb2854a // add v10.4s, v10.4s, v18.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4eb2856b // add v11.4s, v11.4s, v18.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	VLD1R.P (R14)(R9), [V18.S4]
+	VLD1R.P (R15)(R10), [V18.S4]
 	WORD $0x4eb2858c // add v12.4s, v12.4s, v18.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4eb285ad // add v13.4s, v13.4s, v18.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	VLD1R.P (R10)(R9), [V18.S4]
+	VLD1R.P (R11)(R10), [V18.S4]
 	WORD $0x4eb285ef // add v15.4s, v15.4s, v18.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x4eb28631 // add v17.4s, v17.4s, v18.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
-	ADD R19, R15
-	VLD1R.P (R8)(R9), [V18.S4]
-	FMOVQ (R15), F19
+	ADD R20, R19
+	VLD1R.P (R9)(R10), [V18.S4]
+	FMOVQ (R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	FMOVQ 16(R15), F19
+	FMOVQ 16(R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	FMOVQ 32(R15), F19
+	FMOVQ 32(R19), F19
 	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
 	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
-	VLD1R.P (R11)(R9), [V18.S4]
-	FMOVQ (R15), F19
+	VLD1R.P (R12)(R10), [V18.S4]
+	FMOVQ (R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
-	FMOVQ 16(R15), F19
+	FMOVQ 16(R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
-	FMOVQ 32(R15), F19
+	FMOVQ 32(R19), F19
 	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
 	WORD $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
-	VLD1R.P (R12)(R9), [V18.S4]
-	FMOVQ (R15), F19
+	VLD1R.P (R13)(R10), [V18.S4]
+	FMOVQ (R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
-	FMOVQ 16(R15), F19
+	FMOVQ 16(R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
-	FMOVQ 32(R15), F19
+	FMOVQ 32(R19), F19
 	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	VLD1R.P (R13)(R9), [V18.S4]
-	FMOVQ (R15), F19
+	VLD1R.P (R14)(R10), [V18.S4]
+	FMOVQ (R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
-	FMOVQ 16(R15), F19
+	FMOVQ 16(R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
-	FMOVQ 32(R15), F19
+	FMOVQ 32(R19), F19
 	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
 	WORD $0x6e32dd6b // fmul v11.4s, v11.4s, v18.4s
-	VLD1R.P (R14)(R9), [V18.S4]
-	FMOVQ (R15), F19
+	VLD1R.P (R15)(R10), [V18.S4]
+	FMOVQ (R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
-	FMOVQ 16(R15), F19
+	FMOVQ 16(R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
-	FMOVQ 32(R15), F19
+	FMOVQ 32(R19), F19
 	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
 	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
-	VLD1R.P (R10)(R9), [V18.S4]
-	FMOVQ (R15), F19
+	VLD1R.P (R11)(R10), [V18.S4]
+	FMOVQ (R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
-	FMOVQ 16(R15), F19
+	FMOVQ 16(R19), F19
 	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
 	WORD $0x6e33de10 // fmul v16.4s, v16.4s, v19.4s
-	FMOVQ 32(R15), F19
+	FMOVQ 32(R19), F19
 	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	WORD $0x6f00e412 // movi v18.2d, #0x0
@@ -18555,120 +21364,18 @@ none3:
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F18
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVQ 16(R8), F18
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVQ 32(R8), F18
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F3, (R8)
-	FMOVQ F4, 16(R8)
-	FMOVQ F5, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F6, (R8)
-	FMOVQ F7, 16(R8)
-	FMOVQ F8, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F9, (R8)
-	FMOVQ F10, 16(R8)
-	FMOVQ F11, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F15, (R8)
-	FMOVQ F16, 16(R8)
-	FMOVQ F17, 32(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F18
 	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip8:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -18676,24 +21383,7 @@ skip8:
 	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip10:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -18701,24 +21391,7 @@ skip10:
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip12:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -18726,24 +21399,7 @@ skip12:
 	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip14:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -18751,24 +21407,7 @@ skip14:
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R10), V18.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R10), V18.D[0]
-
-skip16:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -18776,140 +21415,319 @@ skip16:
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	FMOVQ 16(R9), F18
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	WORD $0x6f00e412 // movi v18.2d, #0x0
-	ADD $32, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
-	VLD1 (R9), V18.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
-	VLD1 (R9), V18.D[0]
-
-skip18:
+	FMOVQ 32(R9), F18
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip10:
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip12:
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip14:
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip16:
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R11
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R11), V18.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R11
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R11), V18.D[0]
+
+skip18:
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F18
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R10), F18
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip19:
+	TST $2, R9
+	BEQ skip20
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip20:
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial21
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F2, (R10)
-	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F2, (R10)
-	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
-
-skip20:
+	FMOVQ F2, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F3, (R9)
 	FMOVQ F4, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F5, (R10)
-	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F5, (R10)
-	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
-
-skip22:
+	FMOVQ F5, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F6, (R9)
 	FMOVQ F7, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F8, (R10)
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F8, (R10)
-	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
-
-skip24:
+	FMOVQ F8, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F9, (R9)
 	FMOVQ F10, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip26:
+	FMOVQ F11, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
-	ADD $32, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F14, (R10)
-	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F14, (R10)
-	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
-
-skip28:
+	FMOVQ F14, 32(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F15, (R9)
 	FMOVQ F16, 16(R9)
-	ADD $32, R9, R9
-	TST $2, R8
+	FMOVQ F17, 32(R9)
+	B   done22
+
+partial21:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F3, (R10)
+	FMOVQ F4, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip25
+	FMOVD F5, (R11)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R11
+
+skip25:
+	TST $1, R9
+	BEQ skip26
+	FMOVS F5, (R11)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip26:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F6, (R10)
+	FMOVQ F7, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip27
+	FMOVD F8, (R11)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R11
+
+skip27:
+	TST $1, R9
+	BEQ skip28
+	FMOVS F8, (R11)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F9, (R10)
+	FMOVQ F10, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
 	BEQ skip29
-	FMOVD F17, (R9)
-	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
-	ADD $8, R9
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
 
 skip29:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip30
-	FMOVS F17, (R9)
-	WORD $0x6e112231 // ext v17.16b, v17.16b, v17.16b, #4
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	ADD $32, R10, R11
+	TST $2, R9
+	BEQ skip31
+	FMOVD F14, (R11)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	ADD $8, R11
+
+skip31:
+	TST $1, R9
+	BEQ skip32
+	FMOVS F14, (R11)
+	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+
+skip32:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F15, (R10)
+	FMOVQ F16, 16(R10)
+	ADD $32, R10, R10
+	TST $2, R9
+	BEQ skip33
+	FMOVD F17, (R10)
+	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
+	ADD $8, R10
+
+skip33:
+	TST $1, R9
+	BEQ skip34
+	FMOVS F17, (R10)
+	WORD $0x6e112231 // ext v17.16b, v17.16b, v17.16b, #4
+
+skip34:
+done22:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $48, R5
-	SUBS $1, R7
+	ADD $48, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -18932,57 +21750,58 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $6, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $6, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	MOVD tile_aRow+0(R0), R9
-	ADD R9, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $64, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
 	MOVD tile_aRow+0(R0), R10
-	ADD R10<<0, R8, R11
-	ADD R10<<0, R11, R12
-	ADD R10<<0, R12, R13
-	ADD R10<<0, R13, R14
-	ADD R10<<0, R14, R10
-	MOVD R4, R15
-	MOVD tile_bStep+0(R0), R19
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R10
+	ADD R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD tile_aRow+0(R0), R11
+	ADD R11<<0, R9, R12
+	ADD R11<<0, R12, R13
+	ADD R11<<0, R13, R14
+	ADD R11<<0, R14, R15
+	ADD R11<<0, R15, R11
+	MOVD R4, R19
+	MOVD tile_bStep+0(R0), R20
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -19007,51 +21826,51 @@ across2:
 	WORD $0x6f00e415 // movi v21.2d, #0x0
 	WORD $0x6f00e416 // movi v22.2d, #0x0
 	WORD $0x6f00e417 // movi v23.2d, #0x0
-	MOVD tile_depth+0(R0), R20
-	CMP $0, R20
+	MOVD tile_depth+0(R0), R21
+	CMP $0, R21
 	BEQ none3
 
 single4:
-	FMOVQ (R15), F24
-	FMOVQ 16(R15), F25
-	FMOVQ 32(R15), F26
-	FMOVQ 48(R15), F27
-	VLD1R.P (R8)(R9), [V28.S4]
+	FMOVQ (R19), F24
+	FMOVQ 16(R19), F25
+	FMOVQ 32(R19), F26
+	FMOVQ 48(R19), F27
+	VLD1R.P (R9)(R10), [V28.S4]
 	WORD $0x4e9c9700 // sdot v0.4s, v24.16b, v28.16b
 	WORD $0x4e9c9721 // sdot v1.4s, v25.16b, v28.16b
 	WORD $0x4e9c9742 // sdot v2.4s, v26.16b, v28.16b
 	WORD $0x4e9c9763 // sdot v3.4s, v27.16b, v28.16b
-	VLD1R.P (R11)(R9), [V28.S4]
+	VLD1R.P (R12)(R10), [V28.S4]
 	WORD $0x4e9c9704 // sdot v4.4s, v24.16b, v28.16b
 	WORD $0x4e9c9725 // sdot v5.4s, v25.16b, v28.16b
 	WORD $0x4e9c9746 // sdot v6.4s, v26.16b, v28.16b
 	WORD $0x4e9c9767 // sdot v7.4s, v27.16b, v28.16b
-	VLD1R.P (R12)(R9), [V28.S4]
+	VLD1R.P (R13)(R10), [V28.S4]
 	WORD $0x4e9c9708 // sdot v8.4s, v24.16b, v28.16b
 	WORD $0x4e9c9729 // sdot v9.4s, v25.16b, v28.16b
 	WORD $0x4e9c974a // sdot v10.4s, v26.16b, v28.16b
 	WORD $0x4e9c976b // sdot v11.4s, v27.16b, v28.16b
-	VLD1R.P (R13)(R9), [V28.S4]
+	VLD1R.P (R14)(R10), [V28.S4]
 	WORD $0x4e9c970c // sdot v12.4s, v24.16b, v28.16b
 	WORD $0x4e9c972d // sdot v13.4s, v25.16b, v28.16b
 	WORD $0x4e9c974e // sdot v14.4s, v26.16b, v28.16b
 	WORD $0x4e9c976f // sdot v15.4s, v27.16b, v28.16b
-	VLD1R.P (R14)(R9), [V28.S4]
+	VLD1R.P (R15)(R10), [V28.S4]
 	WORD $0x4e9c9710 // sdot v16.4s, v24.16b, v28.16b
 	WORD $0x4e9c9731 // sdot v17.4s, v25.16b, v28.16b
 	WORD $0x4e9c9752 // sdot v18.4s, v26.16b, v28.16b
 	WORD $0x4e9c9773 // sdot v19.4s, v27.16b, v28.16b
-	VLD1R.P (R10)(R9), [V28.S4]
+	VLD1R.P (R11)(R10), [V28.S4]
 	WORD $0x4e9c9714 // sdot v20.4s, v24.16b, v28.16b
 	WORD $0x4e9c9735 // sdot v21.4s, v25.16b, v28.16b
 	WORD $0x4e9c9756 // sdot v22.4s, v26.16b, v28.16b
 	WORD $0x4e9c9777 // sdot v23.4s, v27.16b, v28.16b
-	ADD R19, R15
-	SUBS $1, R20
+	ADD R20, R19
+	SUBS $1, R21
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V24.S4]
+	VLD1R.P (R9)(R10), [V24.S4]
 	WORD $0x4eb88400 // add v0.4s, v0.4s, v24.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4eb88421 // add v1.4s, v1.4s, v24.4s
@@ -19060,7 +21879,7 @@ none3:
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4eb88463 // add v3.4s, v3.4s, v24.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VLD1R.P (R11)(R9), [V24.S4]
+	VLD1R.P (R12)(R10), [V24.S4]
 	WORD $0x4eb88484 // add v4.4s, v4.4s, v24.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4eb884a5 // add v5.4s, v5.4s, v24.4s
@@ -19069,7 +21888,7 @@ none3:
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4eb884e7 // add v7.4s, v7.4s, v24.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	VLD1R.P (R12)(R9), [V24.S4]
+	VLD1R.P (R13)(R10), [V24.S4]
 	WORD $0x4eb88508 // add v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4eb88529 // add v9.4s, v9.4s, v24.4s
@@ -19078,7 +21897,7 @@ none3:
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4eb8856b // add v11.4s, v11.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	VLD1R.P (R13)(R9), [V24.S4]
+	VLD1R.P (R14)(R10), [V24.S4]
 	WORD $0x4eb8858c // add v12.4s, v12.4s, v24.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4eb885ad // add v13.4s, v13.4s, v24.4s
@@ -19087,7 +21906,7 @@ none3:
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x4eb885ef // add v15.4s, v15.4s, v24.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	VLD1R.P (R14)(R9), [V24.S4]
+	VLD1R.P (R15)(R10), [V24.S4]
 	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x4eb88631 // add v17.4s, v17.4s, v24.4s
@@ -19096,7 +21915,7 @@ none3:
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x4eb88673 // add v19.4s, v19.4s, v24.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
-	VLD1R.P (R10)(R9), [V24.S4]
+	VLD1R.P (R11)(R10), [V24.S4]
 	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4eb886b5 // add v21.4s, v21.4s, v24.4s
@@ -19105,83 +21924,83 @@ none3:
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	ADD R19, R15
-	VLD1R.P (R8)(R9), [V24.S4]
-	FMOVQ (R15), F25
+	ADD R20, R19
+	VLD1R.P (R9)(R10), [V24.S4]
+	FMOVQ (R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	FMOVQ 16(R15), F25
+	FMOVQ 16(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
-	FMOVQ 32(R15), F25
+	FMOVQ 32(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
-	FMOVQ 48(R15), F25
+	FMOVQ 48(R19), F25
 	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
 	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
-	VLD1R.P (R11)(R9), [V24.S4]
-	FMOVQ (R15), F25
+	VLD1R.P (R12)(R10), [V24.S4]
+	FMOVQ (R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dc84 // fmul v4.4s, v4.4s, v25.4s
-	FMOVQ 16(R15), F25
+	FMOVQ 16(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dca5 // fmul v5.4s, v5.4s, v25.4s
-	FMOVQ 32(R15), F25
+	FMOVQ 32(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dcc6 // fmul v6.4s, v6.4s, v25.4s
-	FMOVQ 48(R15), F25
+	FMOVQ 48(R19), F25
 	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
 	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
-	VLD1R.P (R12)(R9), [V24.S4]
-	FMOVQ (R15), F25
+	VLD1R.P (R13)(R10), [V24.S4]
+	FMOVQ (R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dd08 // fmul v8.4s, v8.4s, v25.4s
-	FMOVQ 16(R15), F25
+	FMOVQ 16(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dd29 // fmul v9.4s, v9.4s, v25.4s
-	FMOVQ 32(R15), F25
+	FMOVQ 32(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dd4a // fmul v10.4s, v10.4s, v25.4s
-	FMOVQ 48(R15), F25
+	FMOVQ 48(R19), F25
 	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	VLD1R.P (R13)(R9), [V24.S4]
-	FMOVQ (R15), F25
+	VLD1R.P (R14)(R10), [V24.S4]
+	FMOVQ (R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39dd8c // fmul v12.4s, v12.4s, v25.4s
-	FMOVQ 16(R15), F25
+	FMOVQ 16(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
-	FMOVQ 32(R15), F25
+	FMOVQ 32(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39ddce // fmul v14.4s, v14.4s, v25.4s
-	FMOVQ 48(R15), F25
+	FMOVQ 48(R19), F25
 	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
 	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
-	VLD1R.P (R14)(R9), [V24.S4]
-	FMOVQ (R15), F25
+	VLD1R.P (R15)(R10), [V24.S4]
+	FMOVQ (R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39de10 // fmul v16.4s, v16.4s, v25.4s
-	FMOVQ 16(R15), F25
+	FMOVQ 16(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39de31 // fmul v17.4s, v17.4s, v25.4s
-	FMOVQ 32(R15), F25
+	FMOVQ 32(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39de52 // fmul v18.4s, v18.4s, v25.4s
-	FMOVQ 48(R15), F25
+	FMOVQ 48(R19), F25
 	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
 	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
-	VLD1R.P (R10)(R9), [V24.S4]
-	FMOVQ (R15), F25
+	VLD1R.P (R11)(R10), [V24.S4]
+	FMOVQ (R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39de94 // fmul v20.4s, v20.4s, v25.4s
-	FMOVQ 16(R15), F25
+	FMOVQ 16(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
-	FMOVQ 32(R15), F25
+	FMOVQ 32(R19), F25
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
-	FMOVQ 48(R15), F25
+	FMOVQ 48(R19), F25
 	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	WORD $0x6f00e418 // movi v24.2d, #0x0
@@ -19209,115 +22028,12 @@ none3:
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ (R8), F24
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	FMOVQ 16(R8), F24
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	FMOVQ 32(R8), F24
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	FMOVQ 48(R8), F24
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F4, (R8)
-	FMOVQ F5, 16(R8)
-	FMOVQ F6, 32(R8)
-	FMOVQ F7, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F8, (R8)
-	FMOVQ F9, 16(R8)
-	FMOVQ F10, 32(R8)
-	FMOVQ F11, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F12, (R8)
-	FMOVQ F13, 16(R8)
-	FMOVQ F14, 32(R8)
-	FMOVQ F15, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F16, (R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	MOVD tile_cRow+0(R0), R9
-	ADD R9, R8
-	FMOVQ F20, (R8)
-	FMOVQ F21, 16(R8)
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F24
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
@@ -19325,24 +22041,7 @@ partial:
 	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip8:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -19352,24 +22051,7 @@ skip8:
 	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip9
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip9:
-	TST $2, R8
-	BEQ skip10
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip10:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -19379,24 +22061,7 @@ skip10:
 	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip11
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip11:
-	TST $2, R8
-	BEQ skip12
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip12:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -19406,24 +22071,7 @@ skip12:
 	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip13
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip13:
-	TST $2, R8
-	BEQ skip14
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip14:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -19433,24 +22081,7 @@ skip14:
 	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R10
-	MOVD $4, R11
-	MADD R8, R10, R11, R10
-	TST $1, R8
-	BEQ skip15
-	SUB $4, R10
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R10), V24.S[0]
-
-skip15:
-	TST $2, R8
-	BEQ skip16
-	SUB $8, R10
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R10), V24.D[0]
-
-skip16:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
@@ -19460,146 +22091,343 @@ skip16:
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
 	FMOVQ 32(R9), F24
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	ADD $48, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip17
-	SUB $4, R9
-	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
-	VLD1 (R9), V24.S[0]
-
-skip17:
-	TST $2, R8
-	BEQ skip18
-	SUB $8, R9
-	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
-	VLD1 (R9), V24.D[0]
-
-skip18:
+	FMOVQ 48(R9), F24
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip10:
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip11:
+	TST $2, R9
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip12:
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip13:
+	TST $2, R9
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip14:
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip15:
+	TST $2, R9
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip16:
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R11
+	MOVD $4, R12
+	MADD R9, R11, R12, R11
+	TST $1, R9
+	BEQ skip17
+	SUB $4, R11
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R11), V24.S[0]
+
+skip17:
+	TST $2, R9
+	BEQ skip18
+	SUB $8, R11
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R11), V24.D[0]
+
+skip18:
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ (R10), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R10), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip19
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip19:
+	TST $2, R9
+	BEQ skip20
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip20:
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial21
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
 	FMOVQ F2, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip19
-	FMOVD F3, (R10)
-	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
-	ADD $8, R10
-
-skip19:
-	TST $1, R8
-	BEQ skip20
-	FMOVS F3, (R10)
-	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
-
-skip20:
+	FMOVQ F3, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F4, (R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip21
-	FMOVD F7, (R10)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R10
-
-skip21:
-	TST $1, R8
-	BEQ skip22
-	FMOVS F7, (R10)
-	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
-
-skip22:
+	FMOVQ F7, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F8, (R9)
 	FMOVQ F9, 16(R9)
 	FMOVQ F10, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip23
-	FMOVD F11, (R10)
-	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
-	ADD $8, R10
-
-skip23:
-	TST $1, R8
-	BEQ skip24
-	FMOVS F11, (R10)
-	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
-
-skip24:
+	FMOVQ F11, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F12, (R9)
 	FMOVQ F13, 16(R9)
 	FMOVQ F14, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip25
-	FMOVD F15, (R10)
-	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
-	ADD $8, R10
-
-skip25:
-	TST $1, R8
-	BEQ skip26
-	FMOVS F15, (R10)
-	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
-
-skip26:
+	FMOVQ F15, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F16, (R9)
 	FMOVQ F17, 16(R9)
 	FMOVQ F18, 32(R9)
-	ADD $48, R9, R10
-	TST $2, R8
-	BEQ skip27
-	FMOVD F19, (R10)
-	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
-	ADD $8, R10
-
-skip27:
-	TST $1, R8
-	BEQ skip28
-	FMOVS F19, (R10)
-	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
-
-skip28:
+	FMOVQ F19, 48(R9)
 	MOVD tile_cRow+0(R0), R10
 	ADD R10, R9
 	FMOVQ F20, (R9)
 	FMOVQ F21, 16(R9)
 	FMOVQ F22, 32(R9)
-	ADD $48, R9, R9
-	TST $2, R8
+	FMOVQ F23, 48(R9)
+	B   done22
+
+partial21:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip23
+	FMOVD F3, (R11)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R9
+	BEQ skip24
+	FMOVS F3, (R11)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F4, (R10)
+	FMOVQ F5, 16(R10)
+	FMOVQ F6, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip25
+	FMOVD F7, (R11)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R11
+
+skip25:
+	TST $1, R9
+	BEQ skip26
+	FMOVS F7, (R11)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip26:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F8, (R10)
+	FMOVQ F9, 16(R10)
+	FMOVQ F10, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip27
+	FMOVD F11, (R11)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R11
+
+skip27:
+	TST $1, R9
+	BEQ skip28
+	FMOVS F11, (R11)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F12, (R10)
+	FMOVQ F13, 16(R10)
+	FMOVQ F14, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
 	BEQ skip29
-	FMOVD F23, (R9)
-	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
-	ADD $8, R9
+	FMOVD F15, (R11)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R11
 
 skip29:
-	TST $1, R8
+	TST $1, R9
 	BEQ skip30
-	FMOVS F23, (R9)
-	WORD $0x6e1722f7 // ext v23.16b, v23.16b, v23.16b, #4
+	FMOVS F15, (R11)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
 
 skip30:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $1, R9
-	MADD R8, R4, R9, R4
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F16, (R10)
+	FMOVQ F17, 16(R10)
+	FMOVQ F18, 32(R10)
+	ADD $48, R10, R11
+	TST $2, R9
+	BEQ skip31
+	FMOVD F19, (R11)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	ADD $8, R11
+
+skip31:
+	TST $1, R9
+	BEQ skip32
+	FMOVS F19, (R11)
+	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+
+skip32:
+	MOVD tile_cRow+0(R0), R11
+	ADD R11, R10
+	FMOVQ F20, (R10)
+	FMOVQ F21, 16(R10)
+	FMOVQ F22, 32(R10)
+	ADD $48, R10, R10
+	TST $2, R9
+	BEQ skip33
+	FMOVD F23, (R10)
+	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
+	ADD $8, R10
+
+skip33:
+	TST $1, R9
+	BEQ skip34
+	FMOVS F23, (R10)
+	WORD $0x6e1722f7 // ext v23.16b, v23.16b, v23.16b, #4
+
+skip34:
+done22:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $1, R10
+	MADD R9, R4, R10, R4
 	ADD $64, R5
-	SUBS $1, R7
+	ADD $64, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $6, R5
@@ -19622,25 +22450,26 @@ down1:
 	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
 	MOVD R1, R6
-	MOVD tile_aRow+0(R0), R7
-	MOVD $1, R8
-	MADD R7, R6, R8, R6
-	MOVD tile_across+0(R0), R7
+	MOVD tile_bias+0(R0), R7
+	MOVD tile_aRow+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R6, R9, R6
+	MOVD tile_across+0(R0), R8
 
 across2:
-	MOVD R5, R8
-	PRFM 0(R8), PLDL1KEEP
-	PRFM 64(R8), PLDL1KEEP
-	MOVD R6, R8
-	PRFM 0(R8), PLDL1KEEP
-	PRFM 64(R8), PLDL1KEEP
+	MOVD R5, R9
+	PRFM 0(R9), PLDL1KEEP
+	PRFM 64(R9), PLDL1KEEP
+	MOVD R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	PRFM 64(R9), PLDL1KEEP
 	ADD $128, R6
-	MOVD R1, R8
-	MOVD tile_aStep+0(R0), R9
-	MOVD R4, R10
-	MOVD tile_bStep+0(R0), R11
-	MOVD tile_bPanel+0(R0), R12
-	ADD R12<<0, R10, R12
+	MOVD R1, R9
+	MOVD tile_aStep+0(R0), R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	MOVD tile_bPanel+0(R0), R13
+	ADD R13<<0, R11, R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -19649,35 +22478,35 @@ across2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD tile_depth+0(R0), R13
-	CMP $0, R13
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
 	BEQ none3
 
 single4:
-	VLD1R.P (R8)(R9), [V8.S4]
-	FMOVQ (R10), F9
+	VLD1R.P (R9)(R10), [V8.S4]
+	FMOVQ (R11), F9
 	WORD $0x4e889520 // sdot v0.4s, v9.16b, v8.16b
-	FMOVQ 16(R10), F9
+	FMOVQ 16(R11), F9
 	WORD $0x4e889521 // sdot v1.4s, v9.16b, v8.16b
-	FMOVQ 32(R10), F9
+	FMOVQ 32(R11), F9
 	WORD $0x4e889522 // sdot v2.4s, v9.16b, v8.16b
-	FMOVQ 48(R10), F9
+	FMOVQ 48(R11), F9
 	WORD $0x4e889523 // sdot v3.4s, v9.16b, v8.16b
-	FMOVQ (R12), F9
+	FMOVQ (R13), F9
 	WORD $0x4e889524 // sdot v4.4s, v9.16b, v8.16b
-	FMOVQ 16(R12), F9
+	FMOVQ 16(R13), F9
 	WORD $0x4e889525 // sdot v5.4s, v9.16b, v8.16b
-	FMOVQ 32(R12), F9
+	FMOVQ 32(R13), F9
 	WORD $0x4e889526 // sdot v6.4s, v9.16b, v8.16b
-	FMOVQ 48(R12), F9
+	FMOVQ 48(R13), F9
 	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
-	ADD R11, R10
-	ADD R11, R12
-	SUBS $1, R13
+	ADD R12, R11
+	ADD R12, R13
+	SUBS $1, R14
 	BNE single4
 
 none3:
-	VLD1R.P (R8)(R9), [V8.S4]
+	VLD1R.P (R9)(R10), [V8.S4]
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
@@ -19694,31 +22523,31 @@ none3:
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	ADD R11, R10
-	ADD R11, R12
-	VLD1R.P (R8)(R9), [V8.S4]
-	FMOVQ (R10), F9
+	ADD R12, R11
+	ADD R12, R13
+	VLD1R.P (R9)(R10), [V8.S4]
+	FMOVQ (R11), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R10), F9
+	FMOVQ 16(R11), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	FMOVQ 32(R10), F9
+	FMOVQ 32(R11), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
-	FMOVQ 48(R10), F9
+	FMOVQ 48(R11), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
-	FMOVQ (R12), F9
+	FMOVQ (R13), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
-	FMOVQ 16(R12), F9
+	FMOVQ 16(R13), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	FMOVQ 32(R12), F9
+	FMOVQ 32(R13), F9
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	FMOVQ 48(R12), F9
+	FMOVQ 48(R13), F9
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x6f00e408 // movi v8.2d, #0x0
@@ -19730,47 +22559,12 @@ none3:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD tile_tail+0(R0), R8
-	CMP $0, R8
-	BNE partial
-	MOVBU tile_accumulate+0(R0), R8
-	CMP $0, R8
-	BEQ store5
-	MOVD R5, R8
-	FMOVQ (R8), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R8), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R8), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R8), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R8), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R8), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R8), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-store5:
-	MOVD R5, R8
-	FMOVQ F0, (R8)
-	FMOVQ F1, 16(R8)
-	FMOVQ F2, 32(R8)
-	FMOVQ F3, 48(R8)
-	FMOVQ F4, 64(R8)
-	FMOVQ F5, 80(R8)
-	FMOVQ F6, 96(R8)
-	FMOVQ F7, 112(R8)
-	B written
-
-partial:
-	MOVD tile_tail+0(R0), R8
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial5
 	MOVBU tile_accumulate+0(R0), R9
 	CMP $0, R9
-	BEQ store6
+	BEQ fresh7
 	MOVD R5, R9
 	FMOVQ (R9), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -19786,27 +22580,57 @@ partial:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	FMOVQ 96(R9), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD $112, R9, R9
-	MOVD $4, R10
-	MADD R8, R9, R10, R9
-	TST $1, R8
-	BEQ skip7
-	SUB $4, R9
-	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
-	VLD1 (R9), V8.S[0]
-
-skip7:
-	TST $2, R8
-	BEQ skip8
-	SUB $8, R9
-	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
-	VLD1 (R9), V8.D[0]
-
-skip8:
+	FMOVQ 112(R9), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-store6:
+fresh7:
+	B done6
+
+partial5:
+	MOVD tile_tail+0(R0), R9
+	MOVBU tile_accumulate+0(R0), R10
+	CMP $0, R10
+	BEQ fresh8
+	MOVD R5, R10
+	FMOVQ (R10), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R10), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R10), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R10), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R10), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R10), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R10), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R10, R10
+	MOVD $4, R11
+	MADD R9, R10, R11, R10
+	TST $1, R9
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip9:
+	TST $2, R9
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip10:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+fresh8:
+done6:
+	MOVD tile_tail+0(R0), R9
+	CMP $0, R9
+	BNE partial11
 	MOVD R5, R9
 	FMOVQ F0, (R9)
 	FMOVQ F1, 16(R9)
@@ -19815,26 +22639,40 @@ store6:
 	FMOVQ F4, 64(R9)
 	FMOVQ F5, 80(R9)
 	FMOVQ F6, 96(R9)
-	ADD $112, R9, R9
-	TST $2, R8
-	BEQ skip9
-	FMOVD F7, (R9)
-	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
-	ADD $8, R9
+	FMOVQ F7, 112(R9)
+	B   done12
 
-skip9:
-	TST $1, R8
-	BEQ skip10
-	FMOVS F7, (R9)
+partial11:
+	MOVD tile_tail+0(R0), R9
+	MOVD R5, R10
+	FMOVQ F0, (R10)
+	FMOVQ F1, 16(R10)
+	FMOVQ F2, 32(R10)
+	FMOVQ F3, 48(R10)
+	FMOVQ F4, 64(R10)
+	FMOVQ F5, 80(R10)
+	FMOVQ F6, 96(R10)
+	ADD $112, R10, R10
+	TST $2, R9
+	BEQ skip13
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R9
+	BEQ skip14
+	FMOVS F7, (R10)
 	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
 
-skip10:
-written:
-	MOVD tile_bPanel+0(R0), R8
-	MOVD $2, R9
-	MADD R8, R4, R9, R4
+skip14:
+done12:
+	MOVD tile_bPanel+0(R0), R9
+	MOVD $2, R10
+	MADD R9, R4, R10, R4
 	ADD $128, R5
-	SUBS $1, R7
+	ADD $128, R7
+	SUBS $1, R8
 	BNE across2
 	MOVD tile_aRow+0(R0), R4
 	MOVD $1, R5

@@ -14,6 +14,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/lists"
 )
 
@@ -72,6 +73,8 @@ type Product struct {
 	Input int
 	// Convolve, if it is set, computes the input in place of a product, in the order of the visit.
 	Convolve attr.Convolver
+	// Ceiling, unless it is 0, does all that the steps would do to a convolution.
+	Ceiling kernel.Ceiling
 }
 
 // A Sum adds up a value of floats that is seen as a matrix of Cols columns, in

@@ -22,7 +22,7 @@ func (k *Kernel) Run(c *graph.Call) error {
 	switch {
 	case t.cut.N == 0:
 	case k.product != nil && k.product.Convolve != nil:
-		k.product.Convolve(c.Worker, c.In[k.product.Input], c.In[k.inputs:], kernel.Sequel{Follower: k, Call: unsafe.Pointer(c)})
+		k.product.Convolve(c.Worker, c.In[k.product.Input], c.In[k.inputs:], kernel.Sequel{Follower: k, Call: unsafe.Pointer(c), Ceiling: k.product.Ceiling})
 	case k.product != nil && c.In[k.product.Input].DType == array.Float64:
 		multiply[float64](k, c)
 	case k.product != nil:

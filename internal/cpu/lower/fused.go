@@ -140,7 +140,9 @@ func (f *fusedStep) addProduct() {
 	t := graph.Type{DType: n.DType(), Shape: f.shape}
 	for output, out := range f.out {
 		if out.Equal(t) && out.isWhole() && out.hasStrides(f.chain.Strides) && f.chain.MayOverwrite(output, product.Input) {
-			f.in[product.Input] = out
+			if f.in[product.Input] = out; len(f.nodes) == 1 && len(f.tails) == 0 {
+				product.Ceiling = ceilingOf(f.nodes[0])
+			}
 			break
 		}
 	}

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -31,7 +32,26 @@ var (
 	sqrtOp   = ir.BuiltIn("sqrt")
 	scaleOp  = ir.BuiltIn("scale")
 	squareOp = ir.BuiltIn("square")
+	reluOp   = ir.BuiltIn("relu")
+	relu6Op  = ir.BuiltIn("relu6")
+	clipOp   = ir.BuiltIn("clip")
 )
+
+// ceilingOf returns the Ceiling that does what n does to its first operand, or 0 if there is none.
+func ceilingOf(n *graph.Node) kernel.Ceiling {
+	switch n.Op() {
+	case reluOp:
+		return kernel.Ceiling(math.Inf(1))
+	case relu6Op:
+		return 6
+	case clipOp:
+		low, high := n.Inputs()[1].Constant(), n.Inputs()[2].Constant()
+		if low != nil && high != nil && low.Size() == 1 && high.Size() == 1 && math.Float64bits(low.Float(0)) == 0 && high.Float(0) > 0 {
+			return kernel.Ceiling(high.Float(0))
+		}
+	}
+	return 0
+}
 
 // A form is the pattern of an idiom, and how to make its loop from a match.
 type form struct {

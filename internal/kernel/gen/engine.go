@@ -51,7 +51,7 @@ func indices() string {
 	return enumeration("The first index of a loopTable.", append(types, "typeCount")) +
 		enumeration("The second index of a loopTable.", append(ops, "opCount")) +
 		enumeration("The first index of an engine's stored dots.", append(stored, "storageCount")) +
-		enumeration("The indices of an engine's row loops.", append(rowOps, "rowOpCount"))
+		enumeration("The indices of an engine's row loops.", append(rowOps, "opFilterRows", "rowOpCount"))
 }
 
 func enumeration(comment string, names []string) string {

@@ -14,7 +14,7 @@ var exactLoops = short(
 	binary("Div", target.div),
 	binary("Max", target.max),
 	binary("Min", target.min),
-	ternary("Clip", func(t target, x, low, high op) vector { return t.min(t.max(x, low), high) }),
+	ternary("Clip", func(t target, x, low, high op) vector { return t.choose(t.isNaN(x), x, t.min(t.max(x, low), high)) }),
 	unary("Neg", target.neg),
 	unary("Abs", target.abs),
 	unary("Sign", func(t target, x op) vector {

@@ -73,16 +73,17 @@ func (t tiler) emit() {
 	a, cLeft := t.local(t.field("a")), t.local(t.field("c"))
 	t.repeat("down", t.local(t.field("down")), func() {
 		b, c := t.integer(t.field("b")), t.integer(cLeft)
-		nextA := t.local(a)
+		nextA, bias := t.local(a), t.local(t.field("bias"))
 		t.advance(nextA, t.field("aRow"), t.rows)
 		t.repeat("across", t.local(t.field("across")), func() {
 			// Each tile fetches its own part of c, and a piece of the next rows of a.
 			t.prefetchTile(c, "cRow")
 			t.prefetchTile(nextA, "aRow")
 			t.increase(nextA, imm(t.vectors*t.set.width))
-			t.writeTile(c, t.multiply(a, b))
+			t.writeTile(c, bias, t.multiply(a, b))
 			t.advance(b, t.field("bPanel"), t.panels())
 			t.increase(c, imm(t.vectors*t.set.width))
+			t.increase(bias, imm(t.vectors*t.set.width))
 		})
 		t.advance(a, t.field("aRow"), t.rows)
 		t.advance(cLeft, t.field("cRow"), t.rows)
@@ -205,14 +206,31 @@ func (t tiler) eachRow(start op, strideField string, visit func(i int, row reg.R
 }
 
 // writeTile writes a tile, whose last vector may be partial, to c.
-func (t tiler) writeTile(c reg.Register, sums [][]vector) {
+func (t tiler) writeTile(c reg.Register, bias op, sums [][]vector) {
+	finishes := t.words == nil || t.words.levels == 0 // A packed b is never of integers.
 	t.clearSignsOfZero(sums)
-	t.jumpIf(t.field("tail"), isNot, 0, "partial")
-	t.writeSums(c, sums, nil)
-	t.jump("written")
-	t.label("partial")
-	t.writeSums(c, sums, t.newTail(t.field("tail")))
-	t.label("written")
+	t.byTail(func(tails []*tail) {
+		t.addOld(c, sums, tails)
+		if finishes {
+			t.addBias(bias, sums, tails)
+		}
+	})
+	if finishes {
+		t.rectify(sums, t.field("ceiling"))
+	}
+	t.byTail(func(tails []*tail) { t.storeSums(c, sums, tails) })
+}
+
+// byTail emits some code twice: for whole vectors, and for a last one that is partial.
+func (t tiler) byTail(emit func(tails []*tail)) {
+	tails, partial, done := make([]*tail, t.vectors), t.newLabel("partial"), t.newLabel("done")
+	t.jumpIf(t.field("tail"), isNot, 0, partial)
+	emit(tails)
+	t.jump(done)
+	t.label(partial)
+	tails[t.vectors-1] = t.newTail(t.field("tail"))
+	emit(tails)
+	t.label(done)
 }
 
 // A sum that underflows to −0 becomes +0 with the next zero term, which a
@@ -224,10 +242,9 @@ func (t tiler) clearSignsOfZero(sums [][]vector) {
 	}
 }
 
-func (t tiler) writeSums(c reg.Register, sums [][]vector, last *tail) {
-	tails, store := make([]*tail, t.vectors), t.newLabel("store")
-	tails[t.vectors-1] = last
-	t.jumpIfFalse(t.field("accumulate"), store)
+func (t tiler) addOld(c reg.Register, sums [][]vector, tails []*tail) {
+	fresh := t.newLabel("fresh")
+	t.jumpIfFalse(t.field("accumulate"), fresh)
 	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
 			if old := at(row, j*t.set.width); tails[j] == nil {
@@ -237,7 +254,32 @@ func (t tiler) writeSums(c reg.Register, sums [][]vector, last *tail) {
 			}
 		}
 	})
-	t.label(store)
+	t.label(fresh)
+}
+
+func (t tiler) addBias(bias op, sums [][]vector, tails []*tail) {
+	t.unlessZero(t.field("bias"), func() {
+		row := t.integer(bias)
+		for j := range tails {
+			term := t.load(at(row, j*t.set.width), tails[j])
+			for i := range sums {
+				t.addTo(sums[i][j], term)
+			}
+		}
+	})
+}
+
+// rectify does what the Go type Ceiling says.
+func (t target) rectify(sums [][]vector, ceiling mem) {
+	t.unlessZero(ceiling, func() {
+		zero, top := t.zero(), t.broadcast(ceiling)
+		for _, sum := range slices.Concat(sums...) {
+			t.assign(sum, t.lowered(t.keep(t.compare(sum, notAtMost, zero), sum), top))
+		}
+	})
+}
+
+func (t tiler) storeSums(c reg.Register, sums [][]vector, tails []*tail) {
 	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
 			t.store(at(row, j*t.set.width), sum, tails[j])
@@ -245,8 +287,10 @@ func (t tiler) writeSums(c reg.Register, sums [][]vector, last *tail) {
 	})
 }
 
-// writeWhole is writeTile for a tile that has no tail.
+// writeWhole is writeTile for a tile that has no tail, bias or ceiling.
 func (t tiler) writeWhole(c reg.Register, sums [][]vector) {
 	t.clearSignsOfZero(sums)
-	t.writeSums(c, sums, nil)
+	whole := make([]*tail, t.vectors)
+	t.addOld(c, sums, whole)
+	t.storeSums(c, sums, whole)
 }

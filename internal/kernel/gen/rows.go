@@ -17,7 +17,6 @@ var rowLoops = []rowLoop{
 	{"MulAddRows", 3, func(r *rowWriter) {
 		r.update(func(p position) op { return r.add(r.get(0, p), r.mul(r.get(1, p), r.get(2, p))) })
 	}},
-	{"FilterRows", 4, (*rowWriter).filter},
 	{"RouteRows", 4, (*rowWriter).route},
 	{"PeakRows", 2, (*rowWriter).peak},
 	{"ExpRows", 4, (*rowWriter).exponentials},
@@ -39,7 +38,7 @@ var rowLoops = []rowLoop{
 }
 
 func emitRowLoops(f *file, e *engine) {
-	var table []string
+	table := []string{"opFilterRows: " + e.add(f, "FilterRows", "(t *sheet)", target.filter)}
 	for _, l := range rowLoops {
 		table = append(table, "op"+l.name+": "+e.add(f, l.name, "(t *sheet)", l.emit))
 	}
@@ -54,16 +53,21 @@ type rowWriter struct {
 	offset   reg.Register   // of the current vector in its row
 }
 
+const operandBytes, strideOffset = 16, 8
+
+func sheetOperand(field func(string) mem, i int) mem {
+	return field("operands").Offset(i * operandBytes)
+}
+
 func (l rowLoop) emit(t target) {
-	const operandBytes, strideOffset = 16, 8
 	r := &rowWriter{target: t, field: t.fields("sheet")}
 	for i := range l.operands {
-		r.pointers = append(r.pointers, t.integer(r.field("operands").Offset(i*operandBytes)))
+		r.pointers = append(r.pointers, t.integer(sheetOperand(r.field, i)))
 	}
 	t.repeat("row", t.local(r.field("rows")), func() {
 		l.row(r)
 		for i, pointer := range r.pointers {
-			t.increase(pointer, r.field("operands").Offset(i*operandBytes+strideOffset))
+			t.increase(pointer, sheetOperand(r.field, i).Offset(strideOffset))
 		}
 	})
 }
@@ -109,44 +113,6 @@ func (r *rowWriter) sum(vectors int, term func(position) vector) vector {
 
 func (r *rowWriter) twoSums(terms func(position) []vector) []vector {
 	return r.totals(r.pass, inTurn(2), r.summing(), 2, terms)
-}
-
-// filter keeps the sums of a few vectors in registers while it goes through the taps.
-func (r *rowWriter) filter() {
-	const dst, start, x, weights, tapBytes = 0, 1, 2, 3, 16
-	r.offset = r.integer(imm(0))
-	cols, step := r.integer(r.field("cols")), r.stepper(slice{r.offset, r.size})
-	turn := func(positions []position, _ string) {
-		var sums []vector
-		for _, p := range positions {
-			sums = append(sums, r.get(start, p))
-			r.askAhead(dst, p)
-		}
-		r.unlessZero(r.field("aheadRuns"), func() {
-			line, bytes := r.integer(r.field("ahead")), len(positions)*r.set.width
-			r.repeat("ahead", r.integer(r.field("aheadRuns")), func() {
-				for offset := 0; offset < bytes; offset += cacheLine {
-					r.prefetch(at(line, offset))
-				}
-				r.increase(line, imm(bytes))
-			})
-			r.storeInteger(r.field("ahead"), line)
-		})
-		tap, inputs, factors := r.integer(r.field("taps")), r.address(r.element(x, position{})), r.address(r.element(weights, position{}))
-		r.repeat("tap", r.integer(r.field("tapCount")), func() {
-			input := slice{r.address(indexed(inputs, r.integer(at(tap, 0)), r.size)), r.size}
-			factor := slice{r.address(indexed(factors, r.integer(at(tap, tapBytes/2)), r.size)), r.size}
-			for i, p := range positions {
-				r.addTo(sums[i], r.mul(r.read(input, p), r.read(factor, p)))
-			}
-			r.increase(tap, imm(tapBytes))
-		})
-		for i, p := range positions {
-			r.put(dst, p, sums[i])
-		}
-	}
-	r.walkWhole("unrolled", cols, 4, step, turn)
-	r.walk(cols, 2, step, turn)
 }
 
 func (r *rowWriter) raise() {

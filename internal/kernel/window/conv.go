@@ -30,7 +30,7 @@ func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight Weight,
 	switch {
 	case c.Depthwise():
 		t.weight = c.weightByTap(w, weight)
-		execute(w, c.gathering(c.Images, c.filterPositions(), c.taps*c.In), depthwiseTask[T](t))
+		execute(w, c.gathering(c.Images, c.filterPositions(), c.taps*c.In).evenly(w), depthwiseTask[T](t))
 	case c.suitsWinograd():
 		c.tiling().convolve(w, dst, x, bias, c.packPlanes(w, weight, false), then)
 	default:

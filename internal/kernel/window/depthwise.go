@@ -20,10 +20,10 @@ func (c Conv[T]) tapOf(weight []T, r run) kernel.Rows[T] {
 	return kernel.RowsOf(weight[r.tap*c.In:], 0)
 }
 
-// filterPositions is how many output positions are still in the first-level cache for what follows.
+// filterPositions is how many output positions are still in the cache for what follows.
 func (c Conv[T]) filterPositions() int {
-	const blockLen = 6 << 10
-	return max(blockLen/c.In, 1)
+	const blockLen, least = 6 << 10, 32
+	return max(blockLen/c.In, least)
 }
 
 type depthwiseTask[T array.Float] convolving[T]
@@ -41,7 +41,9 @@ func (t depthwiseTask[T]) block(w *parallel.Worker, _, from, to int) {
 			}
 		}
 	}
-	t.then.Run(w, from*t.In, to*t.In)
+	if t.then.Ceiling == 0 {
+		t.then.Run(w, from*t.In, to*t.In)
+	}
 }
 
 // upcoming returns a span's share of the input lines from a position on, unless the input is likely to be in the cache.
@@ -61,24 +63,20 @@ func (t *depthwiseTask[T]) filter(line int, s span) {
 	dst, start := kernel.RowsOf(t.dst[(line*a.Out+s.from)*t.In:], t.In), kernel.RowsOf(t.bias, 0)
 	image, sources := t.sourcesOf(line)
 	next := t.upcoming(image*t.in+(slices.Max(sources)+1)*a.In, s)
-	flush := func() {
-		kernel.FilterRows(dst, start, kernel.RowsOf(t.x.Data, a.Stride*t.In), t.weight, taps, next, count, t.In)
+	flush := func(ceiling kernel.Ceiling) {
+		kernel.FilterRows(dst, start, kernel.RowsOf(t.x.Data, a.Stride*t.In), t.weight, taps, ceiling, next, count, t.In)
 		start, taps = dst, room[:0]
 	}
 	for outer, source := range sources {
 		for tap := s.tap; source >= 0 && tap < s.tap+s.taps; tap++ {
 			if len(taps) == len(room) {
-				flush()
+				flush(0)
 			}
 			in := image*t.in + source*a.In + s.from*a.Stride + tap*a.Dilation - a.Pad
 			taps = append(taps, kernel.Tap{Input: in * t.In, Weights: (outer*a.Size + tap) * t.In})
 		}
 	}
-	if len(taps) == 0 {
-		kernel.CopyRows(dst, start, count, t.In)
-	} else {
-		flush()
-	}
+	flush(t.then.Ceiling)
 }
 
 type depthwiseTransposedTask[T array.Float] convolving[T]

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"unsafe"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
@@ -117,14 +119,18 @@ func nth[T array.Float](x []T, i, count int) []T { return x[len(x)/count*i:][:le
 type patchTask[T array.Float] convolving[T]
 
 func (t patchTask[T]) block(w *parallel.Worker, _, from, to int) {
-	mark := parallel.Mark(w)
+	mark, method := parallel.Mark(w), t.method(false)
+	method.Ceiling = t.then.Ceiling
 	for group := range t.Groups {
-		patches := t.patches(w, t.x, group, from, to)
-		kernel.Multiply(w, t.groupOf(t.dst, t.Out, group, from, to), patches, t.packed.at(group), t.method(false))
+		if t.bias != nil {
+			method.Bias = unsafe.Pointer(&nth(t.bias, group, t.Groups)[0])
+		}
+		kernel.Multiply(w, t.groupOf(t.dst, t.Out, group, from, to), t.patches(w, t.x, group, from, to), t.packed.at(group), method)
 		parallel.Release(w, mark)
 	}
-	addBias(t.dst[from*t.Out:to*t.Out], t.bias)
-	t.then.Run(w, from*t.Out, to*t.Out)
+	if t.then.Ceiling == 0 {
+		t.then.Run(w, from*t.Out, to*t.Out)
+	}
 }
 
 type patchTransposedTask[T array.Float] convolving[T]
