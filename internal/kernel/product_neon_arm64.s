@@ -122,7 +122,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	VLD1R (R0), [V2.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V2.S4]
 	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
@@ -303,7 +304,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	VLD1R (R0), [V3.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V3.S4]
 	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
@@ -503,7 +505,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	VLD1R (R0), [V4.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V4.S4]
 	WORD $0x6e20e465 // fcmge v5.4s, v3.4s, v0.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
@@ -721,7 +724,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -946,7 +950,8 @@ done6:
 	CMP $0, R9
 	BEQ none17
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	VLD1R (R0), [V3.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V3.S4]
 	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
@@ -1198,7 +1203,8 @@ done6:
 	CMP $0, R9
 	BEQ none17
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -1484,7 +1490,8 @@ done6:
 	CMP $0, R9
 	BEQ none17
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.S4]
 	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -1803,7 +1810,8 @@ done6:
 	CMP $0, R9
 	BEQ none17
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.S4]
 	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -2107,7 +2115,8 @@ done6:
 	CMP $0, R9
 	BEQ none19
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	VLD1R (R0), [V4.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V4.S4]
 	WORD $0x6e20e465 // fcmge v5.4s, v3.4s, v0.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
@@ -2429,7 +2438,8 @@ done6:
 	CMP $0, R9
 	BEQ none19
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.S4]
 	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -2800,7 +2810,8 @@ done6:
 	CMP $0, R9
 	BEQ none19
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	VLD1R (R0), [V10.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V10.S4]
 	WORD $0x6e20e52b // fcmge v11.4s, v9.4s, v0.4s
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
 	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
@@ -3219,7 +3230,8 @@ done6:
 	CMP $0, R9
 	BEQ none19
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.S4]
 	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -3602,7 +3614,8 @@ done6:
 	CMP $0, R9
 	BEQ none21
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -3994,7 +4007,8 @@ done6:
 	CMP $0, R9
 	BEQ none21
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.S4]
 	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -4450,7 +4464,8 @@ done6:
 	CMP $0, R9
 	BEQ none21
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.S4]
 	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -4969,7 +4984,8 @@ done6:
 	CMP $0, R9
 	BEQ none21
 	WORD $0x6f00e410 // movi v16.2d, #0x0
-	VLD1R (R0), [V17.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V17.S4]
 	WORD $0x6e20e612 // fcmge v18.4s, v16.4s, v0.4s
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
@@ -5431,7 +5447,8 @@ done6:
 	CMP $0, R9
 	BEQ none23
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	VLD1R (R0), [V6.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V6.S4]
 	WORD $0x6e20e4a7 // fcmge v7.4s, v5.4s, v0.4s
 	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
 	WORD $0x4e201ce0 // and v0.16b, v7.16b, v0.16b
@@ -5893,7 +5910,8 @@ done6:
 	CMP $0, R9
 	BEQ none23
 	WORD $0x6f00e40a // movi v10.2d, #0x0
-	VLD1R (R0), [V11.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V11.S4]
 	WORD $0x6e20e54c // fcmge v12.4s, v10.4s, v0.4s
 	WORD $0x6e20598c // mvn v12.16b, v12.16b
 	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
@@ -6434,7 +6452,8 @@ done6:
 	CMP $0, R9
 	BEQ none23
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	VLD1R (R0), [V16.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V16.S4]
 	WORD $0x6e20e5f1 // fcmge v17.4s, v15.4s, v0.4s
 	WORD $0x6e205a31 // mvn v17.16b, v17.16b
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
@@ -7053,7 +7072,8 @@ done6:
 	CMP $0, R9
 	BEQ none23
 	WORD $0x6f00e414 // movi v20.2d, #0x0
-	VLD1R (R0), [V21.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V21.S4]
 	WORD $0x6e20e696 // fcmge v22.4s, v20.4s, v0.4s
 	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
 	WORD $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
@@ -7594,7 +7614,8 @@ done6:
 	CMP $0, R9
 	BEQ none25
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.S4]
 	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -8126,7 +8147,8 @@ done6:
 	CMP $0, R9
 	BEQ none25
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.S4]
 	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -8752,7 +8774,8 @@ done6:
 	CMP $0, R9
 	BEQ none25
 	WORD $0x6f00e412 // movi v18.2d, #0x0
-	VLD1R (R0), [V19.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V19.S4]
 	WORD $0x6e20e654 // fcmge v20.4s, v18.4s, v0.4s
 	WORD $0x6e205a94 // mvn v20.16b, v20.16b
 	WORD $0x4e201e80 // and v0.16b, v20.16b, v0.16b
@@ -9471,7 +9494,8 @@ done6:
 	CMP $0, R9
 	BEQ none25
 	WORD $0x6f00e418 // movi v24.2d, #0x0
-	VLD1R (R0), [V25.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V25.S4]
 	WORD $0x6e20e71a // fcmge v26.4s, v24.4s, v0.4s
 	WORD $0x6e205b5a // mvn v26.16b, v26.16b
 	WORD $0x4e201f40 // and v0.16b, v26.16b, v0.16b
@@ -9953,7 +9977,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.S4]
 	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -10434,7 +10459,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	VLD1R (R0), [V2.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V2.D2]
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
@@ -10583,7 +10609,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	VLD1R (R0), [V3.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V3.D2]
 	WORD $0x6e60e444 // fcmge v4.2d, v2.2d, v0.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
@@ -10751,7 +10778,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	VLD1R (R0), [V4.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V4.D2]
 	WORD $0x6e60e465 // fcmge v5.2d, v3.2d, v0.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
@@ -10937,7 +10965,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.D2]
 	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -11119,7 +11148,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	VLD1R (R0), [V3.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V3.D2]
 	WORD $0x6e60e444 // fcmge v4.2d, v2.2d, v0.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
@@ -11317,7 +11347,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.D2]
 	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -11549,7 +11580,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.D2]
 	WORD $0x6e60e4c8 // fcmge v8.2d, v6.2d, v0.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -11814,7 +11846,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.D2]
 	WORD $0x6e60e50a // fcmge v10.2d, v8.2d, v0.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -12053,7 +12086,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	VLD1R (R0), [V4.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V4.D2]
 	WORD $0x6e60e465 // fcmge v5.2d, v3.2d, v0.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
@@ -12299,7 +12333,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.D2]
 	WORD $0x6e60e4c8 // fcmge v8.2d, v6.2d, v0.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -12594,7 +12629,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	VLD1R (R0), [V10.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V10.D2]
 	WORD $0x6e60e52b // fcmge v11.2d, v9.2d, v0.2d
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
 	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
@@ -12937,7 +12973,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.D2]
 	WORD $0x6e60e58e // fcmge v14.2d, v12.2d, v0.2d
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -13233,7 +13270,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.D2]
 	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -13527,7 +13565,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.D2]
 	WORD $0x6e60e50a // fcmge v10.2d, v8.2d, v0.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -13885,7 +13924,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.D2]
 	WORD $0x6e60e58e // fcmge v14.2d, v12.2d, v0.2d
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -14306,7 +14346,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e410 // movi v16.2d, #0x0
-	VLD1R (R0), [V17.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V17.D2]
 	WORD $0x6e60e612 // fcmge v18.2d, v16.2d, v0.2d
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
@@ -14659,7 +14700,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	VLD1R (R0), [V6.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V6.D2]
 	WORD $0x6e60e4a7 // fcmge v7.2d, v5.2d, v0.2d
 	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
 	WORD $0x4e201ce0 // and v0.16b, v7.16b, v0.16b
@@ -15001,7 +15043,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e40a // movi v10.2d, #0x0
-	VLD1R (R0), [V11.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V11.D2]
 	WORD $0x6e60e54c // fcmge v12.2d, v10.2d, v0.2d
 	WORD $0x6e20598c // mvn v12.16b, v12.16b
 	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
@@ -15422,7 +15465,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	VLD1R (R0), [V16.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V16.D2]
 	WORD $0x6e60e5f1 // fcmge v17.2d, v15.2d, v0.2d
 	WORD $0x6e205a31 // mvn v17.16b, v17.16b
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
@@ -15921,7 +15965,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e414 // movi v20.2d, #0x0
-	VLD1R (R0), [V21.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V21.D2]
 	WORD $0x6e60e696 // fcmge v22.2d, v20.2d, v0.2d
 	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
 	WORD $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
@@ -16331,7 +16376,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.D2]
 	WORD $0x6e60e4c8 // fcmge v8.2d, v6.2d, v0.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -16721,7 +16767,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.D2]
 	WORD $0x6e60e58e // fcmge v14.2d, v12.2d, v0.2d
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -17205,7 +17252,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e412 // movi v18.2d, #0x0
-	VLD1R (R0), [V19.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V19.D2]
 	WORD $0x6e60e654 // fcmge v20.2d, v18.2d, v0.2d
 	WORD $0x6e205a94 // mvn v20.16b, v20.16b
 	WORD $0x4e201e80 // and v0.16b, v20.16b, v0.16b
@@ -17782,7 +17830,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e418 // movi v24.2d, #0x0
-	VLD1R (R0), [V25.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V25.D2]
 	WORD $0x6e60e71a // fcmge v26.2d, v24.2d, v0.2d
 	WORD $0x6e205b5a // mvn v26.16b, v26.16b
 	WORD $0x4e201f40 // and v0.16b, v26.16b, v0.16b
@@ -18177,7 +18226,8 @@ done6:
 	CMP $0, R9
 	BEQ none11
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.D2]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.D2]
 	WORD $0x6e60e50a // fcmge v10.2d, v8.2d, v0.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b

@@ -124,7 +124,8 @@ tap6:
 	CMP $0, R8
 	BEQ none7
 	WORD $0x6f00e410 // movi v16.2d, #0x0
-	VLD1R (R0), [V17.S4]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V17.S4]
 	WORD $0x6e20e612 // fcmge v18.4s, v16.4s, v0.4s
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
@@ -280,7 +281,8 @@ tap11:
 	CMP $0, R8
 	BEQ none12
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -412,7 +414,8 @@ tap18:
 	CMP $0, R8
 	BEQ none19
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.S4]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V9.S4]
 	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -520,7 +523,8 @@ tap23:
 	CMP $0, R8
 	BEQ none24
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	VLD1R (R0), [V3.S4]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V3.S4]
 	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
@@ -628,7 +632,8 @@ tap30:
 	CMP $0, R8
 	BEQ none31
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -712,7 +717,8 @@ tap35:
 	CMP $0, R8
 	BEQ none36
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	VLD1R (R0), [V2.S4]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V2.S4]
 	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
@@ -963,7 +969,8 @@ skip59:
 	CMP $0, R7
 	BEQ none60
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(sheet_ceiling+0), R0, R7
+	VLD1R (R7), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -1146,7 +1153,8 @@ skip78:
 	CMP $0, R7
 	BEQ none79
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	VLD1R (R0), [V2.S4]
+	ADD $(sheet_ceiling+0), R0, R7
+	VLD1R (R7), [V2.S4]
 	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
@@ -8527,7 +8535,8 @@ tap6:
 	CMP $0, R8
 	BEQ none7
 	WORD $0x6f00e410 // movi v16.2d, #0x0
-	VLD1R (R0), [V17.D2]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V17.D2]
 	WORD $0x6e60e612 // fcmge v18.2d, v16.2d, v0.2d
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
@@ -8683,7 +8692,8 @@ tap11:
 	CMP $0, R8
 	BEQ none12
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.D2]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V5.D2]
 	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -8815,7 +8825,8 @@ tap18:
 	CMP $0, R8
 	BEQ none19
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.D2]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V9.D2]
 	WORD $0x6e60e50a // fcmge v10.2d, v8.2d, v0.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -8923,7 +8934,8 @@ tap23:
 	CMP $0, R8
 	BEQ none24
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	VLD1R (R0), [V3.D2]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V3.D2]
 	WORD $0x6e60e444 // fcmge v4.2d, v2.2d, v0.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
@@ -9031,7 +9043,8 @@ tap30:
 	CMP $0, R8
 	BEQ none31
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.D2]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V5.D2]
 	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -9115,7 +9128,8 @@ tap35:
 	CMP $0, R8
 	BEQ none36
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	VLD1R (R0), [V2.D2]
+	ADD $(sheet_ceiling+0), R0, R8
+	VLD1R (R8), [V2.D2]
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
@@ -9267,7 +9281,8 @@ tap41:
 	CMP $0, R7
 	BEQ none42
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.D2]
+	ADD $(sheet_ceiling+0), R0, R7
+	VLD1R (R7), [V5.D2]
 	WORD $0x6e60e486 // fcmge v6.2d, v4.2d, v0.2d
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -9373,7 +9388,8 @@ tap46:
 	CMP $0, R7
 	BEQ none47
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	VLD1R (R0), [V2.D2]
+	ADD $(sheet_ceiling+0), R0, R7
+	VLD1R (R7), [V2.D2]
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b

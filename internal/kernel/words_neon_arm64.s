@@ -3056,7 +3056,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	VLD1R (R0), [V2.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V2.S4]
 	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
@@ -3237,7 +3238,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	VLD1R (R0), [V3.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V3.S4]
 	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
@@ -3437,7 +3439,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	VLD1R (R0), [V4.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V4.S4]
 	WORD $0x6e20e465 // fcmge v5.4s, v3.4s, v0.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
@@ -3655,7 +3658,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -3880,7 +3884,8 @@ done6:
 	CMP $0, R9
 	BEQ none17
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	VLD1R (R0), [V3.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V3.S4]
 	WORD $0x6e20e444 // fcmge v4.4s, v2.4s, v0.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
@@ -4132,7 +4137,8 @@ done6:
 	CMP $0, R9
 	BEQ none17
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -4418,7 +4424,8 @@ done6:
 	CMP $0, R9
 	BEQ none17
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.S4]
 	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -4737,7 +4744,8 @@ done6:
 	CMP $0, R9
 	BEQ none17
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.S4]
 	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -5041,7 +5049,8 @@ done6:
 	CMP $0, R9
 	BEQ none19
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	VLD1R (R0), [V4.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V4.S4]
 	WORD $0x6e20e465 // fcmge v5.4s, v3.4s, v0.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
@@ -5363,7 +5372,8 @@ done6:
 	CMP $0, R9
 	BEQ none19
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.S4]
 	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -5734,7 +5744,8 @@ done6:
 	CMP $0, R9
 	BEQ none19
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	VLD1R (R0), [V10.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V10.S4]
 	WORD $0x6e20e52b // fcmge v11.4s, v9.4s, v0.4s
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
 	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
@@ -6153,7 +6164,8 @@ done6:
 	CMP $0, R9
 	BEQ none19
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.S4]
 	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -6536,7 +6548,8 @@ done6:
 	CMP $0, R9
 	BEQ none21
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	VLD1R (R0), [V5.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V5.S4]
 	WORD $0x6e20e486 // fcmge v6.4s, v4.4s, v0.4s
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
@@ -6928,7 +6941,8 @@ done6:
 	CMP $0, R9
 	BEQ none21
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.S4]
 	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
@@ -7384,7 +7398,8 @@ done6:
 	CMP $0, R9
 	BEQ none21
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.S4]
 	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -7903,7 +7918,8 @@ done6:
 	CMP $0, R9
 	BEQ none21
 	WORD $0x6f00e410 // movi v16.2d, #0x0
-	VLD1R (R0), [V17.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V17.S4]
 	WORD $0x6e20e612 // fcmge v18.4s, v16.4s, v0.4s
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e201e40 // and v0.16b, v18.16b, v0.16b
@@ -8365,7 +8381,8 @@ done6:
 	CMP $0, R9
 	BEQ none23
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	VLD1R (R0), [V6.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V6.S4]
 	WORD $0x6e20e4a7 // fcmge v7.4s, v5.4s, v0.4s
 	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
 	WORD $0x4e201ce0 // and v0.16b, v7.16b, v0.16b
@@ -8827,7 +8844,8 @@ done6:
 	CMP $0, R9
 	BEQ none23
 	WORD $0x6f00e40a // movi v10.2d, #0x0
-	VLD1R (R0), [V11.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V11.S4]
 	WORD $0x6e20e54c // fcmge v12.4s, v10.4s, v0.4s
 	WORD $0x6e20598c // mvn v12.16b, v12.16b
 	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
@@ -9368,7 +9386,8 @@ done6:
 	CMP $0, R9
 	BEQ none23
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	VLD1R (R0), [V16.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V16.S4]
 	WORD $0x6e20e5f1 // fcmge v17.4s, v15.4s, v0.4s
 	WORD $0x6e205a31 // mvn v17.16b, v17.16b
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
@@ -9987,7 +10006,8 @@ done6:
 	CMP $0, R9
 	BEQ none23
 	WORD $0x6f00e414 // movi v20.2d, #0x0
-	VLD1R (R0), [V21.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V21.S4]
 	WORD $0x6e20e696 // fcmge v22.4s, v20.4s, v0.4s
 	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
 	WORD $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
@@ -10528,7 +10548,8 @@ done6:
 	CMP $0, R9
 	BEQ none25
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	VLD1R (R0), [V7.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V7.S4]
 	WORD $0x6e20e4c8 // fcmge v8.4s, v6.4s, v0.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
@@ -11060,7 +11081,8 @@ done6:
 	CMP $0, R9
 	BEQ none25
 	WORD $0x6f00e40c // movi v12.2d, #0x0
-	VLD1R (R0), [V13.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V13.S4]
 	WORD $0x6e20e58e // fcmge v14.4s, v12.4s, v0.4s
 	WORD $0x6e2059ce // mvn v14.16b, v14.16b
 	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
@@ -11686,7 +11708,8 @@ done6:
 	CMP $0, R9
 	BEQ none25
 	WORD $0x6f00e412 // movi v18.2d, #0x0
-	VLD1R (R0), [V19.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V19.S4]
 	WORD $0x6e20e654 // fcmge v20.4s, v18.4s, v0.4s
 	WORD $0x6e205a94 // mvn v20.16b, v20.16b
 	WORD $0x4e201e80 // and v0.16b, v20.16b, v0.16b
@@ -12405,7 +12428,8 @@ done6:
 	CMP $0, R9
 	BEQ none25
 	WORD $0x6f00e418 // movi v24.2d, #0x0
-	VLD1R (R0), [V25.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V25.S4]
 	WORD $0x6e20e71a // fcmge v26.4s, v24.4s, v0.4s
 	WORD $0x6e205b5a // mvn v26.16b, v26.16b
 	WORD $0x4e201f40 // and v0.16b, v26.16b, v0.16b
@@ -12887,7 +12911,8 @@ done6:
 	CMP $0, R9
 	BEQ none15
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	VLD1R (R0), [V9.S4]
+	ADD $(tile_ceiling+0), R0, R9
+	VLD1R (R9), [V9.S4]
 	WORD $0x6e20e50a // fcmge v10.4s, v8.4s, v0.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b

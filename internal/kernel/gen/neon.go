@@ -54,11 +54,14 @@ func (m arm) unindexed(where mem) reg.Register {
 // pointer returns a register with the address, which must not be changed.
 func (m arm) pointer(where mem) reg.Register {
 	base := m.unindexed(where)
-	if where.Disp == 0 {
+	offset := fmt.Sprint(where.Disp)
+	if field := where.Symbol.Name; field != "" {
+		offset = fmt.Sprintf("(%s%+d)", field, where.Disp)
+	} else if where.Disp == 0 {
 		return base
 	}
 	sum := m.code.GP64()
-	m.line(fmt.Sprintf("ADD $%d, R%%[2]d, R%%[1]d", where.Disp), writes, sum, base)
+	m.line("ADD $"+offset+", R%[2]d, R%[1]d", writes, sum, base)
 	return sum
 }
 
