@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/narrow"
 )
 
@@ -17,6 +18,7 @@ func (t DataType) fileBytes(elements int) int64 { return (int64(elements)*int64(
 // readElements reads numbers or bools as a file holds them.
 func (t *Tensor) readElements(r io.Reader) (*array.Array, error) {
 	a := array.Zeros(t.arrayType(), t.Shape...)
+	raw.PreferHuge(a)
 	if t.Type.Bits() == 8*a.DType().Size() {
 		_, err := io.ReadFull(r, a.Bytes())
 		return normalized(a), err
