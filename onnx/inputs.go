@@ -80,14 +80,14 @@ func (b *builder) bind(inputs map[string]*graph.Node) error {
 
 // checkDeclared compares an input with its declaration, and notes the length of each symbol.
 func checkDeclared(declared Value, t graph.Type, lengths map[string]int) error {
-	mismatch := errors.Errorf("the model takes %s, and is given %v", shown(declared.String()), t)
+	mismatch := func() error { return errors.Errorf("the model takes %s, and is given %v", shown(declared.String()), t) }
 	if declared.DType != array.Invalid && declared.DType != t.DType && declared.Declared != t.DType.String() || declared.Shape != nil && len(declared.Shape) != len(t.Shape) {
-		return mismatch
+		return mismatch()
 	}
 	for axis, dim := range declared.Shape {
 		length := t.Shape[axis]
 		if dim.Length >= 0 && dim.Length != length {
-			return mismatch
+			return mismatch()
 		}
 		// Some exporters name every unknown length "?".
 		if dim.Length >= 0 || dim.Symbol == "" || dim.Symbol == "?" {

@@ -22,6 +22,7 @@ type phased struct {
 	phases  []*block                    // the inputs and outputs are given only for the odd ones
 	moving  []bool                      // by value: a constant whose elements differed
 	settled map[int]datum[*array.Array] // the static values that are constants, which are most of a model's steps
+	repeats map[*block]*repeat
 	latest  atomic.Pointer[builder]
 }
 
@@ -75,9 +76,14 @@ func (s *phased) runLike(ctx context.Context, inputs array.Map, earlier *builder
 }
 
 func (s *phased) buildAhead(b, earlier *builder) (ok bool) {
+	hasEffects := map[*repeat]bool{}
 	for i, phase := range s.phases {
-		if i%2 == 0 {
+		r := s.repeats[phase]
+		isCopied := r != nil && r != r.first && b.graph.Err() == nil && !hasEffects[r.first] && b.copyFirst(r)
+		if i%2 == 0 && !isCopied {
+			before := len(b.graph.Effects())
 			b.call(phase, nil)
+			hasEffects[r] = len(b.graph.Effects()) > before
 		}
 		for _, out := range phase.outputs {
 			b.values[out.value] = mapParts(earlier.values[out.value], func(x *graph.Node) *graph.Node { return b.folder.shared(b.standIn(x)) })
@@ -184,6 +190,7 @@ func (m *Model) findSplit(steps []*step, before, after sample) *phased {
 		return nil
 	}
 	s.connect()
+	s.repeats = s.findRepeats()
 	return s.phased
 }
 

@@ -2,12 +2,12 @@ package onnx
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/reprise-ml/reprise"
@@ -128,22 +128,23 @@ func (s *stage) run(ctx context.Context, values frame) (end int, outputs []resul
 // types of their inputs, so one more input has for its name all else that a program depends on.
 func (s *stage) inputsFor(values frame) (inputs array.Map, given []*array.Array) {
 	inputs = array.Map{}
-	var key strings.Builder
-	key.WriteString("values")
+	key := append(make([]byte, 0, 128), "values"...)
 	for _, id := range slices.Sorted(maps.Keys(values)) {
 		v := values[id]
 		fixed := s.isFixed(id, v)
-		fmt.Fprintf(&key, " %d:%d:%d:%d", id, v.kind, v.elem, len(v.parts))
+		for _, number := range [...]int{id, int(v.kind), int(v.elem), len(v.parts)} {
+			key = strconv.AppendInt(append(key, ' '), int64(number), 10)
+		}
 		for _, a := range v.parts {
 			inputs[strconv.Itoa(len(given))], given = a, append(given, a)
 			if fixed && a.DType() == array.String {
-				fmt.Fprintf(&key, "=%q", array.Data[string](a))
+				key = fmt.Appendf(key, "=%q", array.Data[string](a))
 			} else if fixed {
-				fmt.Fprintf(&key, "=%x", a.Bytes())
+				key = hex.AppendEncode(append(key, '='), a.Bytes())
 			}
 		}
 	}
-	inputs[key.String()] = array.Scalar(true)
+	inputs[string(key)] = array.Scalar(true)
 	return inputs, given
 }
 

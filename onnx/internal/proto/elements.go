@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/narrow"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // widenedAtOnce is how many elements are read before they are widened. They fill whole bytes.
