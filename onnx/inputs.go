@@ -94,7 +94,7 @@ func checkDeclared(declared Value, t graph.Type, lengths map[string]int) error {
 			continue
 		}
 		if earlier, known := lengths[dim.Symbol]; known && earlier != length {
-			return errors.Errorf("%v, but %s is already %d", mismatch, shown(dim.Symbol), earlier)
+			return errors.Errorf("%v, but %s is already %d", mismatch(), shown(dim.Symbol), earlier)
 		}
 		lengths[dim.Symbol] = length
 	}

@@ -2,7 +2,9 @@ package onnx_test
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -10,7 +12,9 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/examples/shared/exporttest"
+	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/testkit/near"
+	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/onnx"
 )
 
@@ -57,7 +61,7 @@ func checkStep(t *testing.T, model, whole *onnx.Model, inputs array.Map) {
 	check(t, err)
 	for i := range want {
 		if err := near.Array(got[i], want[i], 1); err != nil {
-			t.Errorf("output %d for a cache of %v: %v", i, inputs["past"].Shape(), err)
+			t.Errorf("output %d, which is %v: %v", i, got[i].Shape(), err)
 		}
 		if slices.Contains(got[:i], got[i]) || got[i] == inputs["x"] {
 			t.Errorf("output %d is not an array of its own", i)
@@ -141,4 +145,44 @@ func TestPhasesTakeWhatTheirSamplesDidNotShow(t *testing.T) {
 	inputs["past"] = decoderInputs(3, 5)["past"]
 	_, err = model.Run(t.Context(), inputs)
 	wantError(t, err, nil, "batch is already 2")
+}
+
+// layers has four that look alike. Each attends to its own cache, after the operator my.Mix has
+// seen that and the mask. The last has another factor. The mask comes from a given input.
+func layers(maskSource string) fields {
+	body := slices.Concat(input("x0", floatType, "1 1 32"), input("other", floatType, "1 n 32"), output("x4"), node("mask = Neg "+maskSource))
+	for i, factor := range []float64{0.5, 0.5, 0.5, 2} {
+		own := strings.NewReplacer("#", strconv.Itoa(i), "+", strconv.Itoa(i+1)).Replace
+		body = slices.Concat(body, input(own("past#"), floatType, "1 n 32"), output(own("present#")),
+			initializer(own("w#"), exporttest.Ramp(array.Float32, 0.01*float64(i+1), 32, 32)), initializer(own("factor#"), array.Scalar(float32(factor))),
+			node(own("q# = MatMul x# w#")), node(own("mixed# = my.Mix past# mask q#")), node(own("present# = Concat mixed# q#"), attribute("axis", integer(3, 1))),
+			node(own("scaled# = Mul present# factor#")), node(own("x+ = ReduceMean scaled#"), attribute("axes", integer(8, 1))))
+	}
+	return modelOf(body)
+}
+
+func TestLayersAreCopiedOnlyIfTheyAreAlike(t *testing.T) {
+	for maskSource, wantImports := range map[string]int{"other": 2, "past0": 4, "past1": 2} {
+		imports := 0
+		mix := onnx.Importer{Build: func(n *onnx.Node) []*graph.Node {
+			imports++
+			return []*graph.Node{nodes.Mul(n.Input(0), n.Input(1).Inputs()[0])} // It looks behind the mask.
+		}}
+		options := onnx.Options{Importers: map[string]onnx.Importer{"my.Mix": mix}}
+		model, errModel := onnx.Parse(t.Context(), layers(maskSource), options)
+		whole, errWhole := onnx.Parse(t.Context(), layers(maskSource), options)
+		check(t, cmp.Or(errModel, errWhole))
+		inputs := array.Map{"x0": exporttest.Ramp(array.Float32, 3, 1, 1, 32)}
+		for past := 1; past < 6; past++ {
+			for i, name := range []string{"other", "past0", "past1", "past2", "past3"} {
+				inputs[name] = exporttest.Ramp(array.Float32, float64(i+1), 1, past, 32)
+			}
+			checkStep(t, model, whole, inputs)
+		}
+		imports = 0
+		_, err := model.Run(t.Context(), inputs)
+		if check(t, err); imports != wantImports {
+			t.Errorf("with a mask from %s, a run imports %d layers, want %d", maskSource, imports, wantImports)
+		}
+	}
 }
