@@ -72,8 +72,11 @@ func (p *Problem[T]) reused(w *parallel.Worker, o kernel.Operand) kernel.Operand
 // blockHeight returns the number of queries in a block. Short blocks skip more
 // of a causal mask, and tall ones make more use of each pass over many keys.
 func (p *Problem[T]) blockHeight() int {
-	if p.K.dim(2) <= 256 && (p.Causal || !p.rounds()) {
+	switch short := p.K.dim(2) <= 256; {
+	case short && !p.rounds():
 		return 32
+	case short && p.Causal: // Each block rounds the keys again.
+		return 64
 	}
 	return 96
 }

@@ -76,10 +76,11 @@ type pass[T array.Float] struct {
 
 // newPass computes the moments.
 func (n Groups[T]) newPass(w *parallel.Worker, dst, g []T) pass[T] {
-	const partRows = 64 // Fewer rows would cost less than their moments.
+	// Fewer rows would cost less than their moments, and so few are worth it only to keep some threads busy.
+	const leastRows, ampleRows, someThreads = 64, 512, 16
 	channels := len(n.Weight)
 	p := pass[T]{dst: dst, x: n.X, g: g, narrow: n.Narrow, sets: len(n.X) / channels / n.Rows, channels: channels}
-	p.cut = parallel.CutOf(n.Rows, channels, min(n.Rows/partRows, maxParts/p.sets))
+	p.cut = parallel.CutOf(n.Rows, channels, min(n.Rows/leastRows, max(n.Rows/ampleRows, someThreads), maxParts/p.sets))
 	cells, parts := p.sets*channels, p.cut.Parts
 	p.centre, p.slope = parallel.Scratch[T](w, cells), parallel.Scratch[T](w, cells)
 	p.shift, p.gain = parallel.Scratch[T](w, cells), parallel.Scratch[T](w, cells)
