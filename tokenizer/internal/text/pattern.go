@@ -74,15 +74,16 @@ func regular(re *regexp2.Regexp) Pattern {
 
 // eachOf matches single characters.
 func eachOf(is func(rune) bool) Pattern {
-	var passed [256]bool
-	for r := range utf8.RuneSelf {
-		passed[r] = !is(rune(r))
+	var stops [256]uint8
+	for r := range stops {
+		if r >= utf8.RuneSelf || is(rune(r)) {
+			stops[r] = 1
+		}
 	}
 	return func(text []byte, found func(start, end int)) {
 		for at := 0; at < len(text); {
-			if passed[text[at]] {
-				at++
-				continue
+			if at += passed(text[at:], &stops); at == len(text) {
+				return
 			}
 			r, size := utf8.DecodeRune(text[at:])
 			if size == 1 || is(r) {
@@ -91,6 +92,18 @@ func eachOf(is func(rune) bool) Pattern {
 			at += size
 		}
 	}
+}
+
+// passed counts the first bytes that are no stops, eight at a time.
+func passed(text []byte, stops *[256]uint8) int {
+	t := text
+	for len(t) >= 8 && stops[t[0]]|stops[t[1]]|stops[t[2]]|stops[t[3]]|stops[t[4]]|stops[t[5]]|stops[t[6]]|stops[t[7]] == 0 {
+		t = t[8:]
+	}
+	for len(t) > 0 && stops[t[0]] == 0 {
+		t = t[1:]
+	}
+	return len(text) - len(t)
 }
 
 // runOf returns where the run of characters ends that starts at a byte.
