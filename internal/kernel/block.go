@@ -39,6 +39,9 @@ func (p *product[T]) compute(w *parallel.Worker, rows, cols, terms span) {
 	if p.hasDots(rows.n) {
 		cols = p.computeDots(w, rows, cols, terms)
 	}
+	if tiles := p.wideningTiles(); tiles != nil {
+		cols = p.computeWidening(w, tiles, rows, cols, terms)
+	}
 	if p.skipsZeros(rows, cols, terms) {
 		cols = p.computeSparse(w, rows, cols, terms)
 	}

@@ -44,6 +44,10 @@ type engine struct {
 	storedDots   [storageCount][]func(*storedTile)
 	widenNibbles func(*storedTile)
 
+	// wideningTiles[s][r-1] computes one tile of r rows and wideningCols columns, from a b with contiguous rows.
+	wideningTiles [storageCount][]func(*tile)
+	wideningCols  int
+
 	// shortDots is like storedDots for int8, with rows of a that roundToShorts has made 16-bit integers.
 	shortDots     []func(*storedTile)
 	roundToShorts func(*sheet)

@@ -78,6 +78,17 @@ var avx2F32 = engine{
 			avx2F32DotNibblesBy2,
 		},
 	},
+	wideningTiles: [storageCount][]func(*tile){
+		storedBFloat16: {
+			avx2F32TileBFloat16By1,
+			avx2F32TileBFloat16By2,
+		},
+		storedFloat16: {
+			avx2F32TileFloat16By1,
+			avx2F32TileFloat16By2,
+		},
+	},
+	wideningCols: 32,
 	widenNibbles: avx2F32WidenNibbles,
 	shortDots: []func(*storedTile){
 		avx2F32ShortDotsBy1,
@@ -720,6 +731,10 @@ func avx2F32DotInt8By1(t *storedTile)
 func avx2F32DotInt8By2(t *storedTile)
 func avx2F32DotNibblesBy1(t *storedTile)
 func avx2F32DotNibblesBy2(t *storedTile)
+func avx2F32TileBFloat16By1(t *tile)
+func avx2F32TileBFloat16By2(t *tile)
+func avx2F32TileFloat16By1(t *tile)
+func avx2F32TileFloat16By2(t *tile)
 func avx2F32WidenNibbles(t *storedTile)
 func avx2F32ShortDotsBy1(t *storedTile)
 func avx2F32ShortDotsBy2(t *storedTile)
@@ -858,6 +873,17 @@ var avx512F32 = engine{
 			avx512F32DotNibblesBy2,
 		},
 	},
+	wideningTiles: [storageCount][]func(*tile){
+		storedBFloat16: {
+			avx512F32TileBFloat16By1,
+			avx512F32TileBFloat16By2,
+		},
+		storedFloat16: {
+			avx512F32TileFloat16By1,
+			avx512F32TileFloat16By2,
+		},
+	},
+	wideningCols: 128,
 	widenNibbles: avx512F32WidenNibbles,
 }
 
@@ -1493,6 +1519,10 @@ func avx512F32DotInt8By1(t *storedTile)
 func avx512F32DotInt8By2(t *storedTile)
 func avx512F32DotNibblesBy1(t *storedTile)
 func avx512F32DotNibblesBy2(t *storedTile)
+func avx512F32TileBFloat16By1(t *tile)
+func avx512F32TileBFloat16By2(t *tile)
+func avx512F32TileFloat16By1(t *tile)
+func avx512F32TileFloat16By2(t *tile)
 func avx512F32WidenNibbles(t *storedTile)
 func avx512PairsTile1x1(t *tile)
 func avx512PairsTile1x2(t *tile)

@@ -64,6 +64,17 @@ var neonF32 = engine{
 			neonF32DotNibblesBy2,
 		},
 	},
+	wideningTiles: [storageCount][]func(*tile){
+		storedBFloat16: {
+			neonF32TileBFloat16By1,
+			neonF32TileBFloat16By2,
+		},
+		storedFloat16: {
+			neonF32TileFloat16By1,
+			neonF32TileFloat16By2,
+		},
+	},
+	wideningCols: 32,
 	widenNibbles: neonF32WidenNibbles,
 }
 
@@ -650,6 +661,10 @@ func neonF32DotInt8By1(t *storedTile)
 func neonF32DotInt8By2(t *storedTile)
 func neonF32DotNibblesBy1(t *storedTile)
 func neonF32DotNibblesBy2(t *storedTile)
+func neonF32TileBFloat16By1(t *tile)
+func neonF32TileBFloat16By2(t *tile)
+func neonF32TileFloat16By1(t *tile)
+func neonF32TileFloat16By2(t *tile)
 func neonF32WidenNibbles(t *storedTile)
 func neonPairsTile1x1(t *tile)
 func neonPairsTile1x2(t *tile)

@@ -107,5 +107,6 @@ func TestNothingIsReadPastANarrowOperand(t *testing.T) {
 	eachWords(t, func(t *testing.T, levels float32) {
 		checkTypesAndLayouts(t, fence[uint8](t), fence[uint8](t), levels)
 		checkNibbleGroups(t, fence[uint8](t), levels)
+		checkWidening(t, fence[uint8](t), []shape{{1, 3, 128}, {2, 7, 256}})
 	})
 }

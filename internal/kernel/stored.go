@@ -8,7 +8,7 @@ import (
 )
 
 // A product of a few rows is bound by the memory that b takes. The routines in
-// this file read the columns of a narrow b where they lie, and widen in registers.
+// this file read a narrow b where it lies, and widen in registers.
 
 // A storedTile is the argument of a routine that sets across×storedCols columns
 // of c: the first across of each of storedCols parts, which makes as many long
@@ -44,6 +44,33 @@ func (p *product[T]) suitsDots(hasIntegers bool) bool {
 	storage, isNarrow := storages[b.DType]
 	return isNarrow && active.float32.storedDots[storage] != nil && (!p.rounds || b.DType == array.BFloat16) &&
 		b.Rows >= NibbleBlock && b.Cols >= storedCols
+}
+
+// wideningTiles returns those for b, or nil if it is better packed.
+func (p *product[T]) wideningTiles() []func(*tile) {
+	if p.plainB || !p.plainA || p.c.Rows > storedRows || p.b.ColStride != 1 || p.b.packed || !p.b.DType.IsStorage() {
+		return nil
+	}
+	return p.engine.wideningTiles[storages[p.b.DType]]
+}
+
+// computeWidening gives the bits that a packed b would, and returns the columns that are left over.
+func (p *product[T]) computeWidening(w *parallel.Worker, tiles []func(*tile), rows, cols, terms span) span {
+	size, width := sizeOf[T](), p.engine.wideningCols
+	t := tile{cRow: p.c.RowStride * size, aRow: p.a.RowStride * size, aStep: p.a.ColStride * size, bStep: p.b.offset(p.b.RowStride)}
+	whole := span{cols.start, cols.n &^ (width - 1)}
+	for k := terms.start; k < terms.end(); k += p.depth {
+		t.depth, t.accumulate = terms.from(k, p.depth).n, p.Accumulate || k > terms.start
+		for j := whole.start; j < whole.end(); j += width {
+			for i := rows.start; i < rows.end(); i += len(tiles) {
+				t.c, t.a, t.b = p.c.address(i, j), element[T](&p.a, i, k), p.b.address(k, j)
+				tiles[rows.from(i, len(tiles)).n-1](noEscape(&t))
+			}
+			parallel.Poll(w)
+		}
+	}
+	finish(w, &p.Epilogue, &p.c, rows, whole)
+	return cols.from(whole.end(), cols.n)
 }
 
 // multipliesShorts reports whether computeStored rounds a to 16 bits, which spares making floats of an int8 b.

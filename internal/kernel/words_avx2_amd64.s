@@ -1655,6 +1655,302 @@ block3:
 	VZEROUPPER
 	RET
 
+// func avx2F32TileBFloat16By1(t *struct{})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2F32TileBFloat16By1(SB), NOSPLIT, $8-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     tile_aStep+0(AX), DX
+	MOVQ     tile_b+0(AX), BX
+	VXORPS   Y0, Y0, Y0
+	VXORPS   Y1, Y1, Y1
+	VXORPS   Y2, Y2, Y2
+	VXORPS   Y3, Y3, Y3
+	MOVQ     tile_depth+0(AX), SI
+
+term1:
+	VBROADCASTSS (CX), Y4
+	PREFETCHT0   64(BX)
+	VMOVUPS      (BX), X5
+	VPMOVZXWD    X5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      16(BX), X5
+	VPMOVZXWD    X5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      32(BX), X5
+	VPMOVZXWD    X5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      48(BX), X5
+	VPMOVZXWD    X5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         DX, CX
+	ADDQ         tile_bStep+0(AX), BX
+	DECQ         SI
+	JNZ          term1
+	MOVQ         tile_c+0(AX), CX
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          fresh2
+	MOVQ         CX, AX
+	VADDPS       (AX), Y0, Y0
+	VADDPS       32(AX), Y1, Y1
+	VADDPS       64(AX), Y2, Y2
+	VADDPS       96(AX), Y3, Y3
+
+fresh2:
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  Y1, 32(CX)
+	VMOVUPS  Y2, 64(CX)
+	VMOVUPS  Y3, 96(CX)
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2F32TileBFloat16By2(t *struct{})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2F32TileBFloat16By2(SB), NOSPLIT, $8-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     tile_aStep+0(AX), DX
+	MOVQ     tile_aRow+0(AX), BX
+	MOVQ     tile_b+0(AX), SI
+	VXORPS   Y0, Y0, Y0
+	VXORPS   Y1, Y1, Y1
+	VXORPS   Y2, Y2, Y2
+	VXORPS   Y3, Y3, Y3
+	VXORPS   Y4, Y4, Y4
+	VXORPS   Y5, Y5, Y5
+	VXORPS   Y6, Y6, Y6
+	VXORPS   Y7, Y7, Y7
+	MOVQ     tile_depth+0(AX), DI
+
+term1:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(BX*1), Y9
+	PREFETCHT0   64(SI)
+	VMOVUPS      (SI), X10
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      16(SI), X10
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      32(SI), X10
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      48(SI), X10
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         DX, CX
+	ADDQ         tile_bStep+0(AX), SI
+	DECQ         DI
+	JNZ          term1
+	MOVQ         tile_c+0(AX), CX
+	VXORPS       Y8, Y8, Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          fresh2
+	MOVQ         CX, DX
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	ADDQ         tile_cRow+0(AX), DX
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+	VADDPS       64(DX), Y6, Y6
+	VADDPS       96(DX), Y7, Y7
+
+fresh2:
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  Y1, 32(CX)
+	VMOVUPS  Y2, 64(CX)
+	VMOVUPS  Y3, 96(CX)
+	ADDQ     tile_cRow+0(AX), CX
+	VMOVUPS  Y4, (CX)
+	VMOVUPS  Y5, 32(CX)
+	VMOVUPS  Y6, 64(CX)
+	VMOVUPS  Y7, 96(CX)
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2F32TileFloat16By1(t *struct{})
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·avx2F32TileFloat16By1(SB), NOSPLIT, $8-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     tile_aStep+0(AX), DX
+	MOVQ     tile_b+0(AX), BX
+	VXORPS   Y0, Y0, Y0
+	VXORPS   Y1, Y1, Y1
+	VXORPS   Y2, Y2, Y2
+	VXORPS   Y3, Y3, Y3
+	MOVQ     tile_depth+0(AX), SI
+
+term1:
+	VBROADCASTSS (CX), Y4
+	PREFETCHT0   64(BX)
+	VMOVUPS      (BX), X5
+	VCVTPH2PS    X5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      16(BX), X5
+	VCVTPH2PS    X5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      32(BX), X5
+	VCVTPH2PS    X5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      48(BX), X5
+	VCVTPH2PS    X5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         DX, CX
+	ADDQ         tile_bStep+0(AX), BX
+	DECQ         SI
+	JNZ          term1
+	MOVQ         tile_c+0(AX), CX
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          fresh2
+	MOVQ         CX, AX
+	VADDPS       (AX), Y0, Y0
+	VADDPS       32(AX), Y1, Y1
+	VADDPS       64(AX), Y2, Y2
+	VADDPS       96(AX), Y3, Y3
+
+fresh2:
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  Y1, 32(CX)
+	VMOVUPS  Y2, 64(CX)
+	VMOVUPS  Y3, 96(CX)
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2F32TileFloat16By2(t *struct{})
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·avx2F32TileFloat16By2(SB), NOSPLIT, $8-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     tile_aStep+0(AX), DX
+	MOVQ     tile_aRow+0(AX), BX
+	MOVQ     tile_b+0(AX), SI
+	VXORPS   Y0, Y0, Y0
+	VXORPS   Y1, Y1, Y1
+	VXORPS   Y2, Y2, Y2
+	VXORPS   Y3, Y3, Y3
+	VXORPS   Y4, Y4, Y4
+	VXORPS   Y5, Y5, Y5
+	VXORPS   Y6, Y6, Y6
+	VXORPS   Y7, Y7, Y7
+	MOVQ     tile_depth+0(AX), DI
+
+term1:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (CX)(BX*1), Y9
+	PREFETCHT0   64(SI)
+	VMOVUPS      (SI), X10
+	VCVTPH2PS    X10, Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      16(SI), X10
+	VCVTPH2PS    X10, Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      32(SI), X10
+	VCVTPH2PS    X10, Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      48(SI), X10
+	VCVTPH2PS    X10, Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         DX, CX
+	ADDQ         tile_bStep+0(AX), SI
+	DECQ         DI
+	JNZ          term1
+	MOVQ         tile_c+0(AX), CX
+	VXORPS       Y8, Y8, Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          fresh2
+	MOVQ         CX, DX
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	ADDQ         tile_cRow+0(AX), DX
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+	VADDPS       64(DX), Y6, Y6
+	VADDPS       96(DX), Y7, Y7
+
+fresh2:
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  Y1, 32(CX)
+	VMOVUPS  Y2, 64(CX)
+	VMOVUPS  Y3, 96(CX)
+	ADDQ     tile_cRow+0(AX), CX
+	VMOVUPS  Y4, (CX)
+	VMOVUPS  Y5, 32(CX)
+	VMOVUPS  Y6, 64(CX)
+	VMOVUPS  Y7, 96(CX)
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func avx2F32WidenNibbles(t *struct{})
 // Requires: AVX, AVX2, MMX+
 TEXT ·avx2F32WidenNibbles(SB), NOSPLIT, $0-8

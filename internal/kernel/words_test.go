@@ -199,6 +199,27 @@ func TestNarrowProductsAcrossBlocksAndThreads(t *testing.T) {
 	})
 }
 
+func TestFewRowsByNarrowRowsGiveTheBitsOfFloats(t *testing.T) {
+	eachISA(t, func(t *testing.T) {
+		checkWidening(t, onHeap, []shape{{1, 1, 128}, {2, 7, 129}, {3, 531, 300}, {8, 33, 256}, {1, 2100, 140}, {5, 300, 1024}})
+	})
+}
+
+func checkWidening(t *testing.T, place placer, shapes []shape) {
+	w, rng := parallel.NewWorker(), newRand()
+	for i, s := range shapes {
+		for _, dtype := range floatTypes[1:] {
+			a, b := randomOperand(rng, onHeap, array.Float32, layout(i%2), s.m, s.k), randomOperand(rng, place, dtype, []layout{byRows, paddedRows}[i/2%2], s.k, s.n)
+			wide, want := rowMajor(make([]float32, s.k*s.n), s.k, s.n), rowMajor(uniform[float32](rng, s.m*s.n), s.m, s.n)
+			got, method := relaid(want, byRows), Method{Accumulate: i%3 == 0}
+			Widen(w, wide.Data, b)
+			Multiply(w, want, a, wide.Operand(), method)
+			Multiply(w, got, a, b, method)
+			requireSame(t, got.Data, want.Data, s, dtype)
+		}
+	}
+}
+
 func TestFewRowsByNibblesInGroupsOfAnySize(t *testing.T) {
 	eachWords(t, func(t *testing.T, levels float32) { checkNibbleGroups(t, onHeap, levels) })
 }

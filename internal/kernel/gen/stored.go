@@ -70,6 +70,7 @@ func emitStored(f *file, e *engine) {
 		table = append(table, "stored"+s.name+": "+literal("", names))
 	}
 	e.fill("storedDots", literal("[storageCount][]func(*storedTile)", table))
+	emitWideningTiles(f, e)
 	e.fill("widenNibbles", e.add(f, "WidenNibbles", storedParams, target.widenNibbles))
 	if e.set == avx2 { // AVX-512 widens bytes to floats as fast as memory gives them.
 		var names []string
@@ -79,6 +80,48 @@ func emitStored(f *file, e *engine) {
 		e.fill("shortDots", literal("[]func(*storedTile)", names))
 		e.fill("roundToShorts", e.add(f, "RoundToShorts", "(t *sheet)", rowLoop{operands: 3, row: multiplier{levels: math.MaxInt16}.rounding(2)}.emit))
 	}
+}
+
+// emitWideningTiles emits tiles of a few rows that read the rows of a b of 16-bit floats where they lie.
+func emitWideningTiles(f *file, e *engine) {
+	var table []string
+	vectors := 2 * e.set.panelVectors
+	for _, s := range storages[:2] {
+		var names []string
+		for rows := 1; rows <= storedRows; rows++ {
+			names = append(names, e.add(f, fmt.Sprint("Tile", s.name, "By", rows), tileParams, func(t target) {
+				tiler{t, t.fields("tile"), rows, vectors, nil}.emitWidening(s)
+			}))
+		}
+		table = append(table, "stored"+s.name+": "+literal("", names))
+	}
+	e.fill("wideningTiles", literal("[storageCount][]func(*tile)", table))
+	e.fill("wideningCols", vectors*e.set.width/e.element.size)
+}
+
+// emitWidening computes one tile, and asks for the memory of the one to its right.
+func (t tiler) emitWidening(s storage) {
+	restore := t.flushToZero()
+	a, b := t.newCursor(t.field("a"), t.field("aRow"), t.field("aStep"), t.rows), t.integer(t.field("b"))
+	sums, decode, blocks := t.zeroSums(), s.decoder(t.target, mem{}), t.vectors*t.lanes()/blockTerms
+	t.repeat("term", t.integer(t.field("depth")), func() {
+		var factors []vector
+		for i := range sums {
+			factors = append(factors, a.element(i))
+		}
+		for block := range blocks {
+			t.prefetch(at(b, (blocks+block)*s.blockBytes))
+			decode(at(b, block*s.blockBytes), func(col int, x vector) {
+				for i, factor := range factors {
+					t.addProduct(sums[i][(block*blockTerms+col)/t.lanes()], factor, x)
+				}
+			})
+		}
+		a.next()
+		t.increase(b, t.field("bStep"))
+	})
+	t.writeWhole(t.integer(t.field("c")), sums)
+	restore()
 }
 
 const storedParams = "(t *storedTile)"
