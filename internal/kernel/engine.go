@@ -66,8 +66,9 @@ type engine struct {
 	pairFloats, pairHalves copier
 	toBFloat16             loop // if it is faster than the instruction set's
 
-	adam     func(operands *adamOperands, n int)
-	rowLoops [rowOpCount]func(*sheet) // Those of an engine for pairs write bfloat16.
+	adam         func(operands *adamOperands, n int)
+	rowLoops     [rowOpCount]func(*sheet) // Those of an engine for pairs write bfloat16.
+	halfRowLoops [rowOpCount]func(*sheet) // These read bfloat16 too.
 }
 
 // A copier packs a matrix with contiguous rows. panels deals each row out to whole panels that

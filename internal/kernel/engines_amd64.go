@@ -1163,6 +1163,10 @@ var avx512Pairs = engine{
 		opWinogradInput: avx512PairsWinogradInput,
 		opWinogradGrad:  avx512PairsWinogradGrad,
 	},
+	halfRowLoops: [rowOpCount]func(*sheet){
+		opWinogradInput: avx512PairsWinogradInputOfHalves,
+		opWinogradGrad:  avx512PairsWinogradGradOfHalves,
+	},
 	halveRows: avx512PairsHalveRows,
 	pairFloats: copier{
 		avx512PairsFloatsPanels,
@@ -1552,6 +1556,8 @@ func avx512PairsTile1x8(t *tile)
 func avx512PairsToBFloat16(dst, a, b, c *byte, n int)
 func avx512PairsWinogradInput(t *sheet)
 func avx512PairsWinogradGrad(t *sheet)
+func avx512PairsWinogradInputOfHalves(t *sheet)
+func avx512PairsWinogradGradOfHalves(t *sheet)
 func avx512PairsHalveRows(t *sheet)
 func avx512PairsFloatsPanels(t *transfer)
 func avx512PairsFloatsEdge(t *transfer)

@@ -70,12 +70,19 @@ func TestRoundedTransformsAreThePlainOnesRounded(t *testing.T) {
 			t.Skip("this CPU has no instruction that rounds to bfloat16")
 		}
 		x := Grids[float32]{uniform[float32](newRand(), 16*count*n), 16 * n, 4 * n, n, false}
-		for _, transform := range []*Transform{WinogradInput, WinogradGrad} {
+		halves := Grids[float32]{make([]float32, len(x.Data)/2), 8 * n, 2 * n, n / 2, true}
+		for i, transform := range []*Transform{WinogradInput, WinogradGrad, WinogradInput, WinogradGrad} {
+			source := x
+			if i >= 2 {
+				RoundToBFloat16(x.Data, x.Data)
+				ToBFloat16(reinterpret[uint16](halves.Data), x.Data)
+				source = halves
+			}
 			wide, got, want := x, guarded(t, make([]float32, len(x.Data)/2)), make([]uint16, len(x.Data))
 			wide.Data = make([]float32, len(x.Data))
 			ApplyTransform(transform, wide, x, count, n)
 			toBFloat16Go(want, wide.Data)
-			ApplyTransform(transform, Grids[float32]{got, 8 * n, 2 * n, n / 2, true}, x, count, n)
+			ApplyTransform(transform, Grids[float32]{got, 8 * n, 2 * n, n / 2, true}, source, count, n)
 			requireSame(t, reinterpret[uint16](got), want, n)
 		}
 	}

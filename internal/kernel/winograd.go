@@ -35,7 +35,7 @@ func RoundsTransforms(channels int) bool {
 type Grids[T array.Float] struct {
 	Data                 []T
 	Stride, Down, Across int
-	Rounded              bool // whether each element of a destination holds two channels, as bfloat16
+	Rounded              bool // whether each element holds two channels, as bfloat16; in a source, only if the destination does
 }
 
 func (g Grids[T]) cell(t, i, j, channels int) []T {
@@ -52,7 +52,9 @@ func (g Grids[T]) operand(count, side, channels int) operand {
 // ApplyTransform sets each of count grids of dst to m·x·mᵀ, channel by channel.
 func ApplyTransform[T array.Float](m *Transform, dst, x Grids[T], count, channels int) {
 	if f := rowLoop[T](m.op, count, channels); f != nil {
-		if dst.Rounded {
+		if x.Rounded {
+			f = active.pairs.halfRowLoops[m.op]
+		} else if dst.Rounded {
 			f = active.pairs.rowLoops[m.op]
 		}
 		size := sizeOf[T]()

@@ -10336,6 +10336,562 @@ none4:
 	VZEROUPPER
 	RET
 
+// func avx512PairsWinogradInputOfHalves(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512PairsWinogradInputOfHalves(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  single3_end
+
+single3:
+	LEAQ      (CX)(DI*1), R9
+	LEAQ      (DX)(DI*1), R10
+	VMOVUPS   (R10), Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y1
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y2
+	VPMOVZXWD Y2, Z2
+	VPSLLD    $0x10, Z2, Z2
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y3
+	VPMOVZXWD Y3, Z3
+	VPSLLD    $0x10, Z3, Z3
+	VSUBPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z4
+	VSUBPS    Z1, Z2, Z2
+	VSUBPS    Z1, Z3, Z1
+	LEAQ      (DX)(DI*1), R10
+	ADDQ      sheet_srcDown+0(AX), R10
+	ADDQ      sheet_srcDown+0(AX), R10
+	VMOVUPS   (R10), Y3
+	VPMOVZXWD Y3, Z3
+	VPSLLD    $0x10, Z3, Z3
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y5
+	VPMOVZXWD Y5, Z5
+	VPSLLD    $0x10, Z5, Z5
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y6
+	VPMOVZXWD Y6, Z6
+	VPSLLD    $0x10, Z6, Z6
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y7
+	VPMOVZXWD Y7, Z7
+	VPSLLD    $0x10, Z7, Z7
+	VSUBPS    Z6, Z3, Z3
+	VADDPS    Z6, Z5, Z8
+	VSUBPS    Z5, Z6, Z6
+	VSUBPS    Z5, Z7, Z5
+	VSUBPS    Z3, Z0, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z8, Z4, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z6, Z2, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z5, Z1, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	LEAQ      (CX)(DI*1), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	LEAQ      (DX)(DI*1), R10
+	ADDQ      sheet_srcDown+0(AX), R10
+	VMOVUPS   (R10), Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y1
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y2
+	VPMOVZXWD Y2, Z2
+	VPSLLD    $0x10, Z2, Z2
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y4
+	VPMOVZXWD Y4, Z4
+	VPSLLD    $0x10, Z4, Z4
+	VSUBPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z7
+	VSUBPS    Z1, Z2, Z2
+	VSUBPS    Z1, Z4, Z1
+	VADDPS    Z3, Z0, Z4
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xe4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm4
+	VMOVUPS   Y4, (R9)
+	ADDQ      BX, R9
+	VADDPS    Z8, Z7, Z4
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xe4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm4
+	VMOVUPS   Y4, (R9)
+	ADDQ      BX, R9
+	VADDPS    Z6, Z2, Z4
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xe4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm4
+	VMOVUPS   Y4, (R9)
+	ADDQ      BX, R9
+	VADDPS    Z5, Z1, Z4
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xe4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm4
+	VMOVUPS   Y4, (R9)
+	LEAQ      (CX)(DI*1), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	VSUBPS    Z0, Z3, Z3
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xdb // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm3
+	VMOVUPS   Y3, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z7, Z8, Z3
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xdb // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm3
+	VMOVUPS   Y3, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z2, Z6, Z3
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xdb // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm3
+	VMOVUPS   Y3, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z1, Z5, Z3
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xdb // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm3
+	VMOVUPS   Y3, (R9)
+	LEAQ      (CX)(DI*1), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	LEAQ      (DX)(DI*1), R10
+	ADDQ      sheet_srcDown+0(AX), R10
+	ADDQ      sheet_srcDown+0(AX), R10
+	ADDQ      sheet_srcDown+0(AX), R10
+	VMOVUPS   (R10), Y3
+	VPMOVZXWD Y3, Z3
+	VPSLLD    $0x10, Z3, Z3
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y4
+	VPMOVZXWD Y4, Z4
+	VPSLLD    $0x10, Z4, Z4
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y5
+	VPMOVZXWD Y5, Z5
+	VPSLLD    $0x10, Z5, Z5
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y6
+	VPMOVZXWD Y6, Z6
+	VPSLLD    $0x10, Z6, Z6
+	VSUBPS    Z5, Z3, Z3
+	VADDPS    Z5, Z4, Z8
+	VSUBPS    Z4, Z5, Z5
+	VSUBPS    Z4, Z6, Z4
+	VSUBPS    Z0, Z3, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z7, Z8, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z2, Z5, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z1, Z4, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      $+32, DI
+	ADDQ      $-16, R8
+	CMPQ      R8, $+16
+	JGE       single3
+
+single3_end:
+	CMPQ        R8, $+0
+	JEQ         none4
+	MOVQ        $+0, R9
+	BTSQ        R8, R9
+	DECQ        R9
+	KMOVQ       R9, K1
+	LEAQ        (CX)(DI*1), R8
+	LEAQ        (DX)(DI*1), R9
+	VMOVDQU16.Z (R9), K1, Y0
+	VPMOVZXWD   Y0, Z0
+	VPSLLD      $0x10, Z0, Z0
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y1
+	VPMOVZXWD   Y1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y2
+	VPMOVZXWD   Y2, Z2
+	VPSLLD      $0x10, Z2, Z2
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y3
+	VPMOVZXWD   Y3, Z3
+	VPSLLD      $0x10, Z3, Z3
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z2, Z1, Z4
+	VSUBPS      Z1, Z2, Z2
+	VSUBPS      Z1, Z3, Z1
+	LEAQ        (DX)(DI*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVDQU16.Z (R9), K1, Y3
+	VPMOVZXWD   Y3, Z3
+	VPSLLD      $0x10, Z3, Z3
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y5
+	VPMOVZXWD   Y5, Z5
+	VPSLLD      $0x10, Z5, Z5
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y6
+	VPMOVZXWD   Y6, Z6
+	VPSLLD      $0x10, Z6, Z6
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y7
+	VPMOVZXWD   Y7, Z7
+	VPSLLD      $0x10, Z7, Z7
+	VSUBPS      Z6, Z3, Z3
+	VADDPS      Z6, Z5, Z8
+	VSUBPS      Z5, Z6, Z6
+	VSUBPS      Z5, Z7, Z5
+	VSUBPS      Z3, Z0, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z8, Z4, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z6, Z2, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z5, Z1, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (R8)
+	LEAQ        (CX)(DI*1), R8
+	ADDQ        sheet_dstDown+0(AX), R8
+	LEAQ        (DX)(DI*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVDQU16.Z (R9), K1, Y0
+	VPMOVZXWD   Y0, Z0
+	VPSLLD      $0x10, Z0, Z0
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y1
+	VPMOVZXWD   Y1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y2
+	VPMOVZXWD   Y2, Z2
+	VPSLLD      $0x10, Z2, Z2
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y4
+	VPMOVZXWD   Y4, Z4
+	VPSLLD      $0x10, Z4, Z4
+	VSUBPS      Z2, Z0, Z0
+	VADDPS      Z2, Z1, Z7
+	VSUBPS      Z1, Z2, Z2
+	VSUBPS      Z1, Z4, Z1
+	VADDPS      Z3, Z0, Z4
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xe4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm4
+	VMOVDQU16   Y4, K1, (R8)
+	ADDQ        BX, R8
+	VADDPS      Z8, Z7, Z4
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xe4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm4
+	VMOVDQU16   Y4, K1, (R8)
+	ADDQ        BX, R8
+	VADDPS      Z6, Z2, Z4
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xe4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm4
+	VMOVDQU16   Y4, K1, (R8)
+	ADDQ        BX, R8
+	VADDPS      Z5, Z1, Z4
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xe4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm4
+	VMOVDQU16   Y4, K1, (R8)
+	LEAQ        (CX)(DI*1), R8
+	ADDQ        sheet_dstDown+0(AX), R8
+	ADDQ        sheet_dstDown+0(AX), R8
+	VSUBPS      Z0, Z3, Z3
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xdb // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm3
+	VMOVDQU16   Y3, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z7, Z8, Z3
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xdb // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm3
+	VMOVDQU16   Y3, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z2, Z6, Z3
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xdb // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm3
+	VMOVDQU16   Y3, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z1, Z5, Z3
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xdb // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm3
+	VMOVDQU16   Y3, K1, (R8)
+	LEAQ        (CX)(DI*1), R8
+	ADDQ        sheet_dstDown+0(AX), R8
+	ADDQ        sheet_dstDown+0(AX), R8
+	ADDQ        sheet_dstDown+0(AX), R8
+	LEAQ        (DX)(DI*1), DI
+	ADDQ        sheet_srcDown+0(AX), DI
+	ADDQ        sheet_srcDown+0(AX), DI
+	ADDQ        sheet_srcDown+0(AX), DI
+	VMOVDQU16.Z (DI), K1, Y3
+	VPMOVZXWD   Y3, Z3
+	VPSLLD      $0x10, Z3, Z3
+	ADDQ        SI, DI
+	VMOVDQU16.Z (DI), K1, Y4
+	VPMOVZXWD   Y4, Z4
+	VPSLLD      $0x10, Z4, Z4
+	ADDQ        SI, DI
+	VMOVDQU16.Z (DI), K1, Y5
+	VPMOVZXWD   Y5, Z5
+	VPSLLD      $0x10, Z5, Z5
+	ADDQ        SI, DI
+	VMOVDQU16.Z (DI), K1, Y6
+	VPMOVZXWD   Y6, Z6
+	VPSLLD      $0x10, Z6, Z6
+	VSUBPS      Z5, Z3, Z3
+	VADDPS      Z5, Z4, Z8
+	VSUBPS      Z4, Z5, Z5
+	VSUBPS      Z4, Z6, Z4
+	VSUBPS      Z0, Z3, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z7, Z8, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z2, Z5, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (R8)
+	ADDQ        BX, R8
+	VSUBPS      Z1, Z4, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (R8)
+
+none4:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsWinogradGradOfHalves(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512PairsWinogradGradOfHalves(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  single3_end
+
+single3:
+	LEAQ      (CX)(DI*1), R9
+	LEAQ      (DX)(DI*1), R10
+	VMOVUPS   (R10), Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y1
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VADDPS    Z1, Z0, Z2
+	VSUBPS    Z1, Z0, Z3
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xe0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm4
+	VMOVUPS   Y4, (R9)
+	ADDQ      BX, R9
+	LONG $0x486ff262; BYTE $0x72; BYTE $0xe2 // vcvtne2ps2bf16 %zmm2,%zmm2,%zmm4
+	VMOVUPS   Y4, (R9)
+	ADDQ      BX, R9
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xe3 // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm4
+	VMOVUPS   Y4, (R9)
+	ADDQ      BX, R9
+	LONG $0x4877f262; BYTE $0x72; BYTE $0xe1 // vcvtne2ps2bf16 %zmm1,%zmm1,%zmm4
+	VMOVUPS   Y4, (R9)
+	LEAQ      (CX)(DI*1), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	LEAQ      (DX)(DI*1), R10
+	ADDQ      sheet_srcDown+0(AX), R10
+	VMOVUPS   (R10), Y4
+	VPMOVZXWD Y4, Z4
+	VPSLLD    $0x10, Z4, Z4
+	ADDQ      SI, R10
+	VMOVUPS   (R10), Y5
+	VPMOVZXWD Y5, Z5
+	VPSLLD    $0x10, Z5, Z5
+	VADDPS    Z5, Z4, Z6
+	VSUBPS    Z5, Z4, Z7
+	VADDPS    Z4, Z0, Z8
+	LONG $0x483f5262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm8,%zmm8,%zmm8
+	VMOVUPS   Y8, (R9)
+	ADDQ      BX, R9
+	VADDPS    Z6, Z2, Z8
+	LONG $0x483f5262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm8,%zmm8,%zmm8
+	VMOVUPS   Y8, (R9)
+	ADDQ      BX, R9
+	VADDPS    Z7, Z3, Z8
+	LONG $0x483f5262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm8,%zmm8,%zmm8
+	VMOVUPS   Y8, (R9)
+	ADDQ      BX, R9
+	VADDPS    Z5, Z1, Z8
+	LONG $0x483f5262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm8,%zmm8,%zmm8
+	VMOVUPS   Y8, (R9)
+	LEAQ      (CX)(DI*1), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	VSUBPS    Z4, Z0, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z6, Z2, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z7, Z3, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	VSUBPS    Z5, Z1, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS   Y0, (R9)
+	LEAQ      (CX)(DI*1), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	ADDQ      sheet_dstDown+0(AX), R9
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xc4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	LONG $0x484ff262; BYTE $0x72; BYTE $0xc6 // vcvtne2ps2bf16 %zmm6,%zmm6,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	LONG $0x4847f262; BYTE $0x72; BYTE $0xc7 // vcvtne2ps2bf16 %zmm7,%zmm7,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      BX, R9
+	LONG $0x4857f262; BYTE $0x72; BYTE $0xc5 // vcvtne2ps2bf16 %zmm5,%zmm5,%zmm0
+	VMOVUPS   Y0, (R9)
+	ADDQ      $+32, DI
+	ADDQ      $-16, R8
+	CMPQ      R8, $+16
+	JGE       single3
+
+single3_end:
+	CMPQ        R8, $+0
+	JEQ         none4
+	MOVQ        $+0, R9
+	BTSQ        R8, R9
+	DECQ        R9
+	KMOVQ       R9, K1
+	LEAQ        (CX)(DI*1), R8
+	LEAQ        (DX)(DI*1), R9
+	VMOVDQU16.Z (R9), K1, Y0
+	VPMOVZXWD   Y0, Z0
+	VPSLLD      $0x10, Z0, Z0
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y1
+	VPMOVZXWD   Y1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z2
+	VSUBPS      Z1, Z0, Z3
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xe0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm4
+	VMOVDQU16   Y4, K1, (R8)
+	ADDQ        BX, R8
+	LONG $0x486ff262; BYTE $0x72; BYTE $0xe2 // vcvtne2ps2bf16 %zmm2,%zmm2,%zmm4
+	VMOVDQU16   Y4, K1, (R8)
+	ADDQ        BX, R8
+	LONG $0x4867f262; BYTE $0x72; BYTE $0xe3 // vcvtne2ps2bf16 %zmm3,%zmm3,%zmm4
+	VMOVDQU16   Y4, K1, (R8)
+	ADDQ        BX, R8
+	LONG $0x4877f262; BYTE $0x72; BYTE $0xe1 // vcvtne2ps2bf16 %zmm1,%zmm1,%zmm4
+	VMOVDQU16   Y4, K1, (R8)
+	LEAQ        (CX)(DI*1), R8
+	ADDQ        sheet_dstDown+0(AX), R8
+	LEAQ        (DX)(DI*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVDQU16.Z (R9), K1, Y4
+	VPMOVZXWD   Y4, Z4
+	VPSLLD      $0x10, Z4, Z4
+	ADDQ        SI, R9
+	VMOVDQU16.Z (R9), K1, Y5
+	VPMOVZXWD   Y5, Z5
+	VPSLLD      $0x10, Z5, Z5
+	VADDPS      Z5, Z4, Z6
+	VSUBPS      Z5, Z4, Z7
+	VADDPS      Z4, Z0, Z8
+	LONG $0x483f5262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm8,%zmm8,%zmm8
+	VMOVDQU16   Y8, K1, (R8)
+	ADDQ        BX, R8
+	VADDPS      Z6, Z2, Z8
+	LONG $0x483f5262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm8,%zmm8,%zmm8
+	VMOVDQU16   Y8, K1, (R8)
+	ADDQ        BX, R8
+	VADDPS      Z7, Z3, Z8
+	LONG $0x483f5262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm8,%zmm8,%zmm8
+	VMOVDQU16   Y8, K1, (R8)
+	ADDQ        BX, R8
+	VADDPS      Z5, Z1, Z8
+	LONG $0x483f5262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm8,%zmm8,%zmm8
+	VMOVDQU16   Y8, K1, (R8)
+	LEAQ        (CX)(DI*1), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	VSUBPS      Z4, Z0, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (SI)
+	ADDQ        BX, SI
+	VSUBPS      Z6, Z2, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (SI)
+	ADDQ        BX, SI
+	VSUBPS      Z7, Z3, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (SI)
+	ADDQ        BX, SI
+	VSUBPS      Z5, Z1, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16   Y0, K1, (SI)
+	LEAQ        (CX)(DI*1), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	LONG $0x485ff262; BYTE $0x72; BYTE $0xc4 // vcvtne2ps2bf16 %zmm4,%zmm4,%zmm0
+	VMOVDQU16   Y0, K1, (SI)
+	ADDQ        BX, SI
+	LONG $0x484ff262; BYTE $0x72; BYTE $0xc6 // vcvtne2ps2bf16 %zmm6,%zmm6,%zmm0
+	VMOVDQU16   Y0, K1, (SI)
+	ADDQ        BX, SI
+	LONG $0x4847f262; BYTE $0x72; BYTE $0xc7 // vcvtne2ps2bf16 %zmm7,%zmm7,%zmm0
+	VMOVDQU16   Y0, K1, (SI)
+	ADDQ        BX, SI
+	LONG $0x4857f262; BYTE $0x72; BYTE $0xc5 // vcvtne2ps2bf16 %zmm5,%zmm5,%zmm0
+	VMOVDQU16   Y0, K1, (SI)
+
+none4:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
 // func avx512PairsHalveRows(t *struct{})
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL
 TEXT ·avx512PairsHalveRows(SB), NOSPLIT, $8-8

@@ -37,10 +37,15 @@ func (t target) interleaveHalves(x vector) vector {
 func (h halver) emitPairing(f *file, e *engine) {
 	if h.hasInstruction {
 		e.fill("toBFloat16", e.add(f, "ToBFloat16", loopParams, func(t target) { resized("", 4, 2, h.packed).emit(t, inTurn(4)) }))
-		transform := func(name string, m [][]float64) string {
-			return "op" + name + ": " + e.add(f, name, "(t *sheet)", rowLoop{operands: 2, row: func(r *rowWriter) { r.transformTo(m, 2, h.packed) }}.emit)
+		transforms := func(field, suffix string, from coding) {
+			add := func(name string, m [][]float64) string {
+				row := func(r *rowWriter) { r.transformBetween(m, from, coding{2, h.packed}) }
+				return "op" + name + ": " + e.add(f, name+suffix, "(t *sheet)", rowLoop{operands: 2, row: row}.emit)
+			}
+			e.fill(field, literal("[rowOpCount]func(*sheet)", []string{add("WinogradInput", inputTransform), add("WinogradGrad", gradTransform)}))
 		}
-		e.fill("rowLoops", literal("[rowOpCount]func(*sheet)", []string{transform("WinogradInput", inputTransform), transform("WinogradGrad", gradTransform)}))
+		transforms("rowLoops", "", coding{4, unchanged})
+		transforms("halfRowLoops", "OfHalves", coding{2, target.fromBFloat16})
 	}
 	e.fill("halveRows", e.add(f, "HalveRows", "(t *sheet)", rowLoop{operands: 2, row: h.halveRow}.emit))
 	copier{4, 2, func(t target, rows []vector) vector { return h.paired(t, rows[0], rows[1]) }}.emit(f, e, "pairFloats", "Floats")

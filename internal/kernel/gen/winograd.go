@@ -17,21 +17,31 @@ var (
 
 // transform sets the grid at operand 0 to m·x·mᵀ, where x is the grid at operand 1.
 func (r *rowWriter) transform(m [][]float64) {
-	r.transformTo(m, r.size, func(_ target, x vector) vector { return x })
+	r.transformBetween(m, coding{r.size, unchanged}, coding{r.size, unchanged})
 }
 
-// transformTo stores elements of so many bytes, which pack makes.
-func (r *rowWriter) transformTo(m [][]float64, size int, pack func(target, vector) vector) {
+// A coding is the bytes of a stored element, and what turns vectors to or from such elements.
+type coding struct {
+	size    int
+	convert func(target, vector) vector
+}
+
+func unchanged(_ target, x vector) vector { return x }
+
+// transformBetween reads elements that are at least as large as those that it writes.
+func (r *rowWriter) transformBetween(m [][]float64, from, to coding) {
 	dstAcross, srcAcross := r.integer(r.field("dstAcross")), r.integer(r.field("srcAcross"))
 	offset := r.integer(imm(0))
-	dst, src := indexed(r.pointers[0], offset, 1), indexed(r.pointers[1], offset, r.size/size)
-	r.sweep(r.integer(r.field("cols")), inTurn(1), r.stepper(slice{offset, size}), func(p position) {
+	dst, src := indexed(r.pointers[0], offset, 1), indexed(r.pointers[1], offset, from.size/to.size)
+	r.sweep(r.integer(r.field("cols")), inTurn(1), r.stepper(slice{offset, to.size}), func(p position) {
 		// Each row of x·mᵀ is made when it is first needed, so that few registers are live.
 		halves := make([][]vector, len(m[0]))
 		half := func(i int) []vector {
 			if halves[i] == nil {
 				var x []vector
-				r.walkGrid(src, "srcDown", i, srcAcross, len(m[0]), func(_ int, cell mem) { x = append(x, r.load(cell, p.tail)) })
+				r.walkGrid(src, "srcDown", i, srcAcross, len(m[0]), func(_ int, cell mem) {
+					x = append(x, from.convert(r.target, r.loadPacked(cell, from.size, p.tail)))
+				})
 				for _, factors := range m {
 					halves[i] = append(halves[i], r.weightedSum(factors, func(k int) vector { return x[k] }))
 				}
@@ -40,7 +50,7 @@ func (r *rowWriter) transformTo(m [][]float64, size int, pack func(target, vecto
 		}
 		for i, factors := range m {
 			r.walkGrid(dst, "dstDown", i, dstAcross, len(m), func(j int, cell mem) {
-				r.storePacked(cell, pack(r.target, r.weightedSum(factors, func(k int) vector { return half(k)[j] })), size, p.tail)
+				r.storePacked(cell, to.convert(r.target, r.weightedSum(factors, func(k int) vector { return half(k)[j] })), to.size, p.tail)
 			})
 		}
 	})

@@ -17,8 +17,7 @@ type Groups[T array.Float] struct {
 	Rows, Groups int
 	Epsilon      float64
 
-	// Narrow is for an input that was kept in bfloat16. Each part is widened into X as it
-	// is first needed, and for Grad, X may then be the memory of its own gradient.
+	// Narrow is for an input that was kept in bfloat16. It is widened a block at a time, and X then only gives the length.
 	Narrow []uint16
 }
 
@@ -47,7 +46,7 @@ func (n Groups[T]) Grad(w *parallel.Worker, d Gradients[T], g []T) {
 		scale := n.scale(all)
 		var level, tilt float64 // the sums of g·weight, and of that times the standardized x
 		for i := first; i < first+size; i++ {
-			m, weight := p.moments.get(i), float64(n.Weight[i%p.channels])
+			m, weight := p.moments[i], float64(n.Weight[i%p.channels])
 			dWeight := (m.products + (m.mean-all.mean)*m.grads) * scale
 			d.Weight[i], d.Bias[i], p.gain[i] = T(dWeight), T(m.grads), T(weight*scale)
 			level, tilt = level+weight*m.grads, tilt+weight*dWeight
@@ -70,14 +69,14 @@ type pass[T array.Float] struct {
 	narrow                     []uint16
 	sets, channels             int
 	cut                        parallel.Cut // of one set's rows
-	moments                    table
+	moments                    []moments
 	centre, slope, shift, gain []T
 }
 
 // newPass computes the moments.
 func (n Groups[T]) newPass(w *parallel.Worker, dst, g []T) pass[T] {
 	// Fewer rows would cost less than their moments, and so few are worth it only to keep some threads busy.
-	const leastRows, ampleRows, someThreads = 64, 512, 16
+	const leastRows, ampleRows, someThreads = 96, 512, 16
 	channels := len(n.Weight)
 	p := pass[T]{dst: dst, x: n.X, g: g, narrow: n.Narrow, sets: len(n.X) / channels / n.Rows, channels: channels}
 	p.cut = parallel.CutOf(n.Rows, channels, min(n.Rows/leastRows, max(n.Rows/ampleRows, someThreads), maxParts/p.sets))
@@ -94,7 +93,7 @@ func (n Groups[T]) newPass(w *parallel.Worker, dst, g []T) pass[T] {
 
 // A mergeTask merges the moments of all parts into those of the first, in order.
 type mergeTask struct {
-	moments table
+	moments []moments
 	parts   int
 	cut     parallel.Cut // of a part's cells
 }
@@ -103,7 +102,7 @@ func (t mergeTask) Run(_ *parallel.Worker, task int) {
 	from, to := t.cut.Part(task)
 	for part := 1; part < t.parts; part++ {
 		for i := from; i < to; i++ {
-			t.moments.merge(i, t.moments.get(part*t.cut.N+i))
+			t.moments[i].merge(t.moments[part*t.cut.N+i])
 		}
 	}
 }
@@ -111,7 +110,7 @@ func (t mergeTask) Run(_ *parallel.Worker, task int) {
 // total merges the moments of count neighbouring channels.
 func (p *pass[T]) total(first, count int) (all moments) {
 	for i := range count {
-		all.merge(p.moments.get(first + i))
+		all.merge(p.moments[first+i])
 	}
 	return all
 }
@@ -127,14 +126,23 @@ type summaryTask[T array.Float] pass[T]
 
 func (t summaryTask[T]) Run(w *parallel.Worker, task int) {
 	set, part, from, to := (*pass[T])(&t).share(task)
-	if t.narrow != nil {
-		kernel.FromBFloat16(raw.As[float32](t.x[from:to]), t.narrow[from:to])
+	const blockStrips = 128 // Sums in T have at most this many terms.
+	dst, mark, block := t.moments[(part*t.sets+set)*t.channels:][:t.channels], parallel.Mark(w), blockStrips*stripOf(t.channels)
+	clear(dst)
+	for ; from < to; from += block {
+		x, g := (*pass[T])(&t).inputs(w, from, min(from+block, to))
+		mergeBlock(w, dst, x, g, t.channels)
+		parallel.Release(w, mark)
 	}
-	g := t.g
-	if g != nil {
-		g = g[from:to]
+}
+
+// inputs returns some elements of x, which may take scratch memory, and of g, which may be empty.
+func (p *pass[T]) inputs(w *parallel.Worker, from, to int) (x, g []T) {
+	if x = p.x[from:to]; p.narrow != nil {
+		x = parallel.Scratch[T](w, to-from)
+		kernel.FromBFloat16(raw.As[float32](x), p.narrow[from:to])
 	}
-	summarize(w, t.moments.from((part*t.sets+set)*t.channels), t.x[from:to], g, t.channels)
+	return x, p.g[min(from, len(p.g)):min(to, len(p.g))]
 }
 
 type applyTask[T array.Float] pass[T]
@@ -149,11 +157,15 @@ func (t applyTask[T]) Run(w *parallel.Worker, task int) {
 		return strip
 	}
 	r := kernel.Rescaling[T]{Centre: stripFor(t.centre), Slope: stripFor(t.slope), Shift: stripFor(t.shift), Gain: stripFor(t.gain)}
-	whole := to - (to-from)%width
-	r.Apply(t.dst[from:whole], t.x[from:], after(t.g, from))
-	if whole < to {
-		r.Centre = r.Centre[:to-whole]
-		r.Apply(t.dst[whole:to], t.x[whole:], after(t.g, whole))
+	const blockStrips = 16 // A widened block stays in the first-level cache.
+	for mark := parallel.Mark(w); from < to; parallel.Release(w, mark) {
+		count := min((to-from)/width, blockStrips) * width
+		if count == 0 {
+			count, r.Centre = to-from, r.Centre[:to-from]
+		}
+		x, g := (*pass[T])(&t).inputs(w, from, from+count)
+		r.Apply(t.dst[from:][:count], x, g)
+		from += count
 	}
 }
 

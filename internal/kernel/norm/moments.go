@@ -2,11 +2,13 @@ package norm
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // moments summarize some values x, and the gradients g that belong to them.
@@ -31,25 +33,9 @@ func (m *moments) merge(o moments) {
 	m.count, m.mean, m.grads = count, m.mean+rise, m.grads+o.grads
 }
 
-// A table holds moments in scratch memory.
-type table []float64
-
-const momentsLen = 5
-
-func newTable(w *parallel.Worker, n int) table { return parallel.Scratch[float64](w, n*momentsLen) }
-
-func (t table) from(i int) table { return t[i*momentsLen:] }
-
-func (t table) get(i int) moments {
-	m := t.from(i)[:momentsLen]
-	return moments{m[0], m[1], m[2], m[3], m[4]}
-}
-
-func (t table) merge(i int, o moments) {
-	m := t.get(i)
-	m.merge(o)
-	cell := t.from(i)[:momentsLen]
-	cell[0], cell[1], cell[2], cell[3], cell[4] = m.count, m.mean, m.squares, m.grads, m.products
+// newTable returns n moments in scratch memory.
+func newTable(w *parallel.Worker, n int) []moments {
+	return raw.As[moments](parallel.Scratch[uint8](w, n*int(unsafe.Sizeof(moments{}))))
 }
 
 // stripLen is about the length of the vector loops. Rows of fewer channels are
@@ -73,20 +59,8 @@ func channelSum[T array.Float](strip []T, channel, channels int) (sum float64) {
 	return sum
 }
 
-// summarize sets dst to the moments of each channel of the rows x. g may be nil.
-func summarize[T array.Float](w *parallel.Worker, dst table, x, g []T, channels int) {
-	const blockStrips = 128 // Sums in T have at most this many terms.
-	clear(dst[:channels*momentsLen])
-	mark, block := parallel.Mark(w), blockStrips*stripOf(channels)
-	for from := 0; from < len(x); from += block {
-		to := min(from+block, len(x))
-		mergeBlock(w, dst, x[from:to], g[min(from, len(g)):min(to, len(g))], channels)
-		parallel.Release(w, mark)
-	}
-}
-
-// mergeBlock sums the deviations from a first estimate of the mean.
-func mergeBlock[T array.Float](w *parallel.Worker, dst table, x, g []T, channels int) {
+// mergeBlock adds the rows x to the moments of each channel. It sums the deviations from a first estimate of the mean.
+func mergeBlock[T array.Float](w *parallel.Worker, dst []moments, x, g []T, channels int) {
 	width, count := min(stripOf(channels), len(x)), float64(len(x)/channels)
 	zeros := func() []T {
 		strip := parallel.Scratch[T](w, width)
@@ -118,7 +92,7 @@ func mergeBlock[T array.Float](w *parallel.Worker, dst table, x, g []T, channels
 		if !(m.squares <= math.MaxFloat64) {
 			m = plainMoments(x, g, c, channels)
 		}
-		dst.merge(c, m)
+		dst[c].merge(m)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // A picture is one image, or a copy of a part of one.
@@ -30,6 +31,16 @@ func (p picture[T]) line(row, from, to int) []T {
 
 func (p picture[T]) blank(w *parallel.Worker, f frame) picture[T] {
 	return picture[T]{Input[T]{Data: parallel.Scratch[T](w, f.rows*f.cols*p.channels)}, f.rows, f.cols, p.channels}
+}
+
+// readFor is read for a transform into some planes. If both are narrow, pairs of channels move as one.
+func (p picture[T]) readFor(w *parallel.Worker, f frame, dst planes[T]) kernel.Grids[T] {
+	if !p.isNarrow() || !dst.rounded {
+		return p.read(w, f)
+	}
+	tiles := picture[T]{Input[T]{Data: raw.As[T](p.BFloat16)}, p.rows, p.cols, p.channels / 2}.read(w, f)
+	tiles.Rounded = true
+	return tiles
 }
 
 // read returns the tiles of a frame, with zeros outside the picture.

@@ -142,11 +142,11 @@ func (b *batch[T]) start(w *parallel.Worker, from, to int) {
 func (b *batch[T]) read(w *parallel.Worker, from, to int) {
 	mark := parallel.Mark(w)
 	b.eachStrip(b.first+from, b.first+to, func(s strip) {
-		tiles := imageOf(b.x, s.image, b.down.In, b.across.In, b.in).read(w, frame{s.row - b.down.Pad, s.col - b.across.Pad, 4, 2*s.count + 2})
+		tiles := imageOf(b.x, s.image, b.down.In, b.across.In, b.in).readFor(w, frame{s.row - b.down.Pad, s.col - b.across.Pad, 4, 2*s.count + 2}, b.inputs)
 		kernel.ApplyTransform(kernel.WinogradInput, b.inputs.grids(from+s.index), tiles, s.count, b.in)
 		if b.dst == nil {
 			image, f := b.output(b.g, s)
-			kernel.ApplyTransform(kernel.WinogradGrad, b.outputs.grids(from+s.index), image.read(w, f), s.count, b.out)
+			kernel.ApplyTransform(kernel.WinogradGrad, b.outputs.grids(from+s.index), image.readFor(w, f, b.outputs), s.count, b.out)
 		}
 		parallel.Release(w, mark)
 	})
