@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/files/format"
+	"github.com/reprise-ml/reprise/internal/lists"
 )
 
 // Encoder turns the rows of a table into what a model takes. In a batch:
@@ -128,7 +129,7 @@ func (e *Encoder) Types() map[string]array.DType {
 func (e *Encoder) Notes() []string { return slices.Clone(e.notes) }
 
 // Warnings returns the notes on the columns whose role was in doubt.
-func (e *Encoder) Warnings() []string { return slices.Clone(e.warnings) }
+func (e *Encoder) Warnings() []error { return lists.Map(e.warnings, errors.New) }
 
 // Apply returns src as the streams "features" and, if it has the target, "label".
 func (e *Encoder) Apply(src Source) Source { return e.fitted.step(src, e.apply) }
