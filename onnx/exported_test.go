@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/testkit/near"
+	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/onnx"
 	"github.com/reprise-ml/reprise/weights"
@@ -63,6 +64,26 @@ func TestExportedModelsGivePyTorchsOutputsAndGradients(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAQuantizedImportComputesWithItsRoundedWeights(t *testing.T) {
+	model, answers := loadExported(t, "gpt")
+	check(t, nn.Quantize(model, nn.QuantizeOptions{ExactActivations: true}))
+	plain, _ := loadExported(t, "gpt")
+	for name, v := range model.Parameters {
+		rounded, err := reprise.Eval(graph.New().Read(v), nil)
+		check(t, err)
+		check(t, plain.Parameters[name].Set(rounded))
+	}
+	inputs := array.Map{"x": answers["x"]}
+	got, err := model.Run(t.Context(), inputs)
+	check(t, err)
+	want, err := plain.Run(t.Context(), inputs)
+	check(t, err)
+	check(t, near.All(got, want, 1))
+	if near.Array(got[0], answers["y"], 1) == nil {
+		t.Error("quantizing changed nothing")
 	}
 }
 
