@@ -106,7 +106,7 @@ func (b *builder) counterparts(r *repeat) map[*graph.Node]*graph.Node {
 		}
 		for j, x := range u.parts {
 			y := v.parts[j]
-			if pairs[x] != nil && pairs[x] != y || x != y && !(isInput(x) && isInput(y)) {
+			if pairs[x] != nil && pairs[x] != y || x != y && (!isInput(x) || !isInput(y)) {
 				return nil
 			}
 			if pairs[x] = y; x == y {
