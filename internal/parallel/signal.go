@@ -8,7 +8,7 @@ import (
 const (
 	// Waking a parked goroutine takes tens of microseconds, longer than many
 	// whole loops, so a waiter first spins for this long.
-	spinTime = 500 * time.Microsecond
+	spinTime = 250 * time.Microsecond
 
 	spinsPerClockReading = 256
 )
