@@ -54,6 +54,9 @@ func (p *product[T]) computeBlocks(w *parallel.Worker, rows, cols, terms span, a
 	if !p.plainA { // Each block converts a again.
 		width *= e.blockDepth / roundUp(p.depth, e.blockDepth/8)
 	}
+	if rows.n <= len(e.tiles) && p.plainB && p.b.ColStride == 1 {
+		width *= 8 // Nothing is used twice, and long runs suit the processor's prefetching.
+	}
 	if rows.n <= len(e.tiles) && !p.b.packed && p.b.ColStride != 1 && p.plainA {
 		width = e.panel // Each panel is used once, so use it while it is near.
 	} else if cols.n > width {
