@@ -18,8 +18,8 @@ import (
 // Model is an imported model. It is safe to share. As a model of package nn, or
 // as a field of one, its variables have the names of its initializers.
 type Model struct {
-	// Parameters are the initializers that can be trained, by name. A variable that
-	// is put in another's place is read by the graphs that are built afterwards.
+	// Parameters are the initializers that can be trained, by name. A variable that is put in
+	// another's place is read by later calls of Run, and by the graphs that are built afterwards.
 	Parameters map[string]*graph.Variable `nn:",inline"`
 	// Buffers are the statistics of batch norms and the numbers of formulas, by name. They are saved but not trained.
 	Buffers map[string]*graph.Variable `nn:",inline,buffer"`

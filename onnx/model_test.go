@@ -155,6 +155,22 @@ func TestProgramsSeeChangedWeights(t *testing.T) {
 	wantOutput(t, model, nil, floats(-5))
 }
 
+// A user may well run a model of 16 bits first, and convert it only when training has warned.
+func TestRunsSeeReplacedVariables(t *testing.T) {
+	start := slices.Concat(input("go", boolType, "1"), output("y"), initializer("w", twoRows(1, 2).As(array.Float16)), initializer("mask", array.Vector(false, true)))
+	pick := slices.Concat(node("wide = Cast w", attribute("to", integer(3, floatType))), node("picked = Compress wide mask"))
+	differing := slices.Concat(node("stay = Not go"), node("y = If stay",
+		subgraph("then_branch", node("none = Constant", attribute("value", message(5, tensor("", floats())))), output("none")),
+		subgraph("else_branch", pick, output("picked"))))
+	for _, rest := range []fields{slices.Concat(pick, node("y = Identity picked")), differing} {
+		model, inputs := parse(t, modelOf(start, rest)), array.Map{"go": array.Vector(true)}
+		wantOutput(t, model, inputs, floats(2))
+		check(t, nn.Convert(model, array.Float32))
+		check(t, model.Parameters["w"].Set(twoRows(3, 4)))
+		wantOutput(t, model, inputs, floats(4))
+	}
+}
+
 func TestFoldingLeavesTheGraphsAssignmentsAlone(t *testing.T) {
 	g, counter := graph.New(), graph.NewVariable(floats(0))
 	g.Assign(counter, nodes.Shift(g.Read(counter), 1))

@@ -1,11 +1,13 @@
 package onnx
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
 )
 
 // A switch is an input that is itself the condition of an If. A "merged" decoder has one, with the whole
@@ -28,6 +30,8 @@ type routes struct {
 	sync.Mutex
 	switches  []port
 	bySetting map[setting]*route
+
+	parameters, buffers map[string]*graph.Variable // those that their programs read
 }
 
 // A setting says of each switch whether it is given, and true. The zero value leaves every If in place.
@@ -45,6 +49,7 @@ func (p *plan) findSwitches() []port {
 }
 
 // routeFor returns the route that some inputs take. Without any, that is the whole model.
+// It starts afresh if a variable has been replaced, as by nn.Convert.
 func (m *Model) routeFor(inputs array.Map) *route {
 	all := &m.routes
 	var key setting
@@ -55,6 +60,11 @@ func (m *Model) routeFor(inputs array.Map) *route {
 	}
 	all.Lock()
 	defer all.Unlock()
+	if !maps.Equal(all.parameters, m.Parameters) || !maps.Equal(all.buffers, m.Buffers) {
+		all.parameters, all.buffers = maps.Clone(m.Parameters), maps.Clone(m.Buffers)
+		clear(all.bySetting)
+		m.stages.forget()
+	}
 	if all.bySetting[key] == nil {
 		taken := map[int]string{}
 		for i, in := range all.switches {

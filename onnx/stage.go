@@ -42,6 +42,12 @@ type stage struct {
 	values    frame // what the program that is being sought starts from
 }
 
+func (all *stages) forget() {
+	all.Lock()
+	defer all.Unlock()
+	all.byStart, all.lastReads = nil, nil
+}
+
 func (all *stages) at(m *Model, body *block, at int) *stage {
 	all.Lock()
 	defer all.Unlock()
