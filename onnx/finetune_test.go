@@ -115,6 +115,15 @@ func TestMergedWeightsAreUntied(t *testing.T) {
 	}
 }
 
+func TestAMaskOfFloat16IsNotTrainedWhateverItsRank(t *testing.T) {
+	const least = -65504
+	model := parse(t, modelOf(input("x", floatType, "2 2"), output("y"), initializer("bias", floats(0, -1).As(array.Float16)),
+		initializer("row", floats(0, least).As(array.Float16)), initializer("column", twoRows(0, least).As(array.Float16)), node("y = Sum x bias row column")))
+	if got := names(model.Parameters); got != "bias" {
+		t.Errorf("the parameters are %s", got)
+	}
+}
+
 func TestWeightsOf16BitsStaySoUntilTheyAreToBeTrained(t *testing.T) {
 	x, w := exporttest.Ramp(array.Float32, 1, 1, 16, 20, 20), exporttest.Ramp(array.Float32, 0.1, 16, 16, 3, 3)
 	for _, dtype := range []array.DType{array.Float16, array.BFloat16} {

@@ -129,7 +129,7 @@ func (m *Model) readTensors(ctx context.Context) error {
 	attributes := m.plan.attributeTensors()
 	for _, v := range m.plan.values {
 		if t := v.initializer; t != nil {
-			t.KeepNarrow = len(t.Shape) > 1 && m.options.IsVariable == nil
+			t.KeepNarrow = m.options.IsVariable == nil
 		}
 	}
 	if err := m.checkMemory(attributes); err != nil {

@@ -30,7 +30,7 @@ func (m *Model) adopt(initial []*array.Array) {
 		case !m.isVariable(v, a):
 			m.constants[id] = computable(a)
 			continue
-		case v.statistic || derived[id]:
+		case v.statistic || derived[id] || a.Rank() < 2:
 			a = computable(a)
 		}
 		variable := variableOf(a)
