@@ -22,6 +22,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/internal/files/finder"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -88,23 +89,8 @@ func (r *Repo) File(ctx context.Context, name string) (string, error) {
 }
 
 // FS returns a file system that opens files through [Repo.File]. It does not list folders.
-func (r *Repo) FS(ctx context.Context) fs.FS { return repoFS{ctx, r} }
-
-type repoFS struct {
-	ctx  context.Context
-	repo *Repo
-}
-
-func (f repoFS) Open(name string) (fs.File, error) {
-	path, err := f.repo.File(f.ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	return file, nil
+func (r *Repo) FS(ctx context.Context) fs.FS {
+	return finder.FS(func(name string) (string, error) { return r.File(ctx, name) })
 }
 
 // staysInside reports whether a name, joined to a folder, is below it on every system.

@@ -3,7 +3,6 @@ package pretrained
 import (
 	"context"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/reprise-ml/reprise/hub"
 	"github.com/reprise-ml/reprise/internal/errs/origin"
+	"github.com/reprise-ml/reprise/internal/files/finder"
 	"github.com/reprise-ml/reprise/pretrained/arch"
 	"github.com/reprise-ml/reprise/tokenizer"
 )
@@ -81,19 +81,5 @@ func (f *modelFiles) File(ctx context.Context, name string) (string, error) {
 
 // FS is like [hub.Repo.FS].
 func (f *modelFiles) FS(ctx context.Context) fs.FS {
-	return finderFS(func(name string) (string, error) { return f.File(ctx, name) })
-}
-
-type finderFS func(name string) (path string, err error)
-
-func (find finderFS) Open(name string) (fs.File, error) {
-	path, err := find(name)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	return file, nil
+	return finder.FS(func(name string) (string, error) { return f.File(ctx, name) })
 }
