@@ -159,7 +159,7 @@ func (w *walker) variable(field reflect.Value, at place) error {
 	case err != nil || v == old:
 		return err
 	case at.listed:
-		return here.Errorf("variable %q cannot be replaced: an optimizer, an imported model or a list of Vars holds it", at.path)
+		return here.Errorf("variable %q cannot be replaced: an optimizer or a list of Vars holds it", at.path)
 	case !field.CanSet():
 		return here.Errorf("variable %q cannot be replaced: hold it in a struct that is reached through a pointer", at.path)
 	}

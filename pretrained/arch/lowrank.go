@@ -37,7 +37,7 @@ func (f factor) read(rows, cols int) ([]float32, error) {
 // newLowRank reads the change scale·up·down to a weight of out × in, or to a flipped one.
 func newLowRank(weight, down, up *tensor, flipped bool, scale func(rank int) float64) (c *lowRank, err error) {
 	misfit := errors.Errorf("the adapter's %q is %v and its %q is %v, which does not fit a weight of %v", down.name, down.shape, up.name, up.shape, weight.shape)
-	if min(len(weight.shape), len(down.shape), len(up.shape)) < 2 || down.shape.Size() == 0 {
+	if min(len(weight.shape), len(down.shape), len(up.shape)) < 2 || min(down.shape.Size(), up.shape.Size()) == 0 {
 		return nil, misfit
 	}
 	c = &lowRank{rows: weight.shape[0], rank: down.shape[0], cols: weight.shape[1:].Size(), flipped: flipped}
