@@ -47,16 +47,18 @@ func mulThenAdd[T array.Number](a, b, c T) T {
 	return T(a*b) + c //nolint:unconvert // The conversion forbids a fused multiply-add.
 }
 
+func isNaN[T array.Number](x T) bool { return math.IsNaN(float64(x)) }
+
 // clip and relu pass a NaN on with its own bits, as a Ceiling does.
 func clip[T array.Number](x, low, high T) T {
-	if x != x {
+	if isNaN(x) {
 		return x
 	}
 	return min(max(x, low), high)
 }
 
 func relu[T array.Number](x T) T {
-	if x != x {
+	if isNaN(x) {
 		return x
 	}
 	return max(x, 0)
