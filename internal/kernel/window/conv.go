@@ -15,8 +15,9 @@ type Conv[T array.Float] struct {
 }
 
 // convolving holds the operands of a task. x has In channels, and g has Out.
+// Tasks do not embed conv: each would get a copy of its methods, which takes seconds to compile.
 type convolving[T array.Float] struct {
-	Conv[T]
+	conv      Conv[T]
 	x, g      Input[T]
 	dst, bias []T
 	weight    []T // by tap, if it is depthwise
@@ -26,7 +27,7 @@ type convolving[T array.Float] struct {
 
 // Forward sets dst to the convolution of x, plus the bias, and has then go over each part while it is in the cache.
 func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight Weight, bias []T, then kernel.Sequel) {
-	t := convolving[T]{Conv: c, dst: dst, x: x, bias: bias, then: then}
+	t := convolving[T]{conv: c, dst: dst, x: x, bias: bias, then: then}
 	switch {
 	case c.Depthwise():
 		t.weight = c.weightByTap(w, weight)
@@ -42,7 +43,7 @@ func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight Weight,
 // Transposed sets dx to the gradient of Forward's x, given g for its result,
 // plus a bias for the In channels.
 func (c Conv[T]) Transposed(w *parallel.Worker, dx []T, g Input[T], weight Weight, bias []T) {
-	t := convolving[T]{Conv: c, dst: dx, g: g, bias: bias}
+	t := convolving[T]{conv: c, dst: dx, g: g, bias: bias}
 	switch {
 	case c.Depthwise():
 		t.weight = c.weightByTap(w, weight)
@@ -79,7 +80,7 @@ func (c Conv[T]) WeightGrad(w *parallel.Worker, dWeight, dBias []T, x, g Input[T
 
 // summing holds the operands of a task for the weight's gradient.
 type summing[T array.Float] struct {
-	Conv[T]
+	conv Conv[T]
 	sums partialSums[T]
 	x, g Input[T]
 }

@@ -119,49 +119,52 @@ func nth[T array.Float](x []T, i, count int) []T { return x[len(x)/count*i:][:le
 type patchTask[T array.Float] convolving[T]
 
 func (t patchTask[T]) block(w *parallel.Worker, _, from, to int) {
-	mark, method := parallel.Mark(w), t.method(false)
+	c := &t.conv
+	mark, method := parallel.Mark(w), c.method(false)
 	method.Ceiling = t.then.Ceiling
-	for group := range t.Groups {
+	for group := range c.Groups {
 		if t.bias != nil {
-			method.Bias = unsafe.Pointer(&nth(t.bias, group, t.Groups)[0])
+			method.Bias = unsafe.Pointer(&nth(t.bias, group, c.Groups)[0])
 		}
-		kernel.Multiply(w, t.groupOf(t.dst, t.Out, group, from, to), t.patches(w, t.x, group, from, to), t.packed.at(group), method)
+		kernel.Multiply(w, c.groupOf(t.dst, c.Out, group, from, to), c.patches(w, t.x, group, from, to), t.packed.at(group), method)
 		parallel.Release(w, mark)
 	}
 	if t.then.Ceiling == 0 {
-		t.then.Run(w, from*t.Out, to*t.Out)
+		t.then.Run(w, from*c.Out, to*c.Out)
 	}
 }
 
 type patchTransposedTask[T array.Float] convolving[T]
 
 func (t patchTransposedTask[T]) block(w *parallel.Worker, _, from, to int) {
-	if t.pointwise() {
-		for group := range t.Groups {
-			dx, g := t.groupOf(t.dst, t.In, group, from, to), t.inputGroup(t.g, t.Out, group, from, to)
-			kernel.Multiply(w, dx, g, t.packed.at(group), t.method(false))
+	c := &t.conv
+	if c.pointwise() {
+		for group := range c.Groups {
+			dx, g := c.groupOf(t.dst, c.In, group, from, to), c.inputGroup(t.g, c.Out, group, from, to)
+			kernel.Multiply(w, dx, g, t.packed.at(group), c.method(false))
 		}
-		addBias(t.dst[from*t.In:to*t.In], t.bias)
+		addBias(t.dst[from*c.In:to*c.In], t.bias)
 		return
 	}
-	first, end := t.begun(from, to)
-	startWithBias(t.dst[first*t.In:end*t.In], t.bias)
-	patches := t.newPatches(w, to-from)
-	for group := range t.Groups {
-		kernel.Multiply(w, patches, t.inputGroup(t.g, t.Out, group, from, to), t.packed.at(group), t.method(false))
-		move[T]{t.dst, patches, t.In, t.Groups, t.byTap(), true}.run(t.Window, group, from)
+	first, end := c.begun(from, to)
+	startWithBias(t.dst[first*c.In:end*c.In], t.bias)
+	patches := c.newPatches(w, to-from)
+	for group := range c.Groups {
+		kernel.Multiply(w, patches, c.inputGroup(t.g, c.Out, group, from, to), t.packed.at(group), c.method(false))
+		move[T]{t.dst, patches, c.In, c.Groups, c.byTap(), true}.run(c.Window, group, from)
 	}
 }
 
 type patchGradTask[T array.Float] summing[T]
 
 func (t patchGradTask[T]) block(w *parallel.Worker, part, from, to int) {
+	c := &t.conv
 	dWeight, dBias, started := t.sums.of(part, from)
 	mark := parallel.Mark(w)
-	for group := range t.Groups {
-		patches := t.patches(w, t.x, group, from, to)
-		kernel.Multiply(w, t.groupOf(dWeight, t.Out, group, 0, t.patchLen()), patches.T(), t.inputGroup(t.g, t.Out, group, from, to), t.method(started))
+	for group := range c.Groups {
+		patches := c.patches(w, t.x, group, from, to)
+		kernel.Multiply(w, c.groupOf(dWeight, c.Out, group, 0, c.patchLen()), patches.T(), c.inputGroup(t.g, c.Out, group, from, to), c.method(started))
 		parallel.Release(w, mark)
 	}
-	sumPositions(w, dBias, t.g.matrix(from*t.Out, to-from, t.Out, t.Out), started)
+	sumPositions(w, dBias, t.g.matrix(from*c.Out, to-from, c.Out, c.Out), started)
 }

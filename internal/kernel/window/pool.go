@@ -53,21 +53,22 @@ func (p Pool[T]) clearBegun(dx []T, from, to int) {
 
 // pooling holds the operands of a task: an input x, its result y, and the gradient g of that.
 type pooling[T array.Number] struct {
-	Pool[T]
+	pool         Pool[T]
 	dst, x, y, g []T
 }
 
 // Max sets dst to the greatest element of each window of x, or NaN if there is one.
 func Max[T array.Number](w *parallel.Worker, p Pool[T], dst, x []T) {
-	execute(w, p.overOutputs(), maxTask[T]{Pool: p, dst: dst, x: x})
+	execute(w, p.overOutputs(), maxTask[T]{pool: p, dst: dst, x: x})
 }
 
 type maxTask[T array.Number] pooling[T]
 
 func (t maxTask[T]) block(_ *parallel.Worker, _, from, to int) {
-	dst := t.positions(t.dst, from, to)
+	p := &t.pool
+	dst := p.positions(t.dst, from, to)
 	kernel.Fill(dst, kernel.MaxOf[T](nil))
-	t.walk(from, to, func(r run) { kernel.MaxRows(t.outputs(dst, r), t.inputs(t.x, r), r.count, t.Channels) })
+	p.walk(from, to, func(r run) { kernel.MaxRows(p.outputs(dst, r), p.inputs(t.x, r), r.count, p.Channels) })
 }
 
 // MaxGrad sets dx to the gradient of Max, which goes to the first of equal elements.
@@ -78,12 +79,13 @@ func MaxGrad[T array.Float](w *parallel.Worker, p Pool[T], dx, x, y, g []T) {
 type maxGradTask[T array.Float] pooling[T]
 
 func (t maxGradTask[T]) block(w *parallel.Worker, _, from, to int) {
-	t.clearBegun(t.dst, from, to)
-	y := t.positions(t.y, from, to)
+	p := &t.pool
+	p.clearBegun(t.dst, from, to)
+	y := p.positions(t.y, from, to)
 	left := parallel.Scratch[T](w, len(y))
-	copy(left, t.positions(t.g, from, to))
-	t.walk(from, to, func(r run) {
-		kernel.RouteRows(t.inputs(t.dst, r), t.outputs(left, r), t.inputs(t.x, r), t.outputs(y, r), r.count, t.Channels)
+	copy(left, p.positions(t.g, from, to))
+	p.walk(from, to, func(r run) {
+		kernel.RouteRows(p.inputs(t.dst, r), p.outputs(left, r), p.inputs(t.x, r), p.outputs(y, r), r.count, p.Channels)
 	})
 }
 
@@ -93,18 +95,19 @@ func ArgMax[T array.Number](w *parallel.Worker, p Pool[T], dst []int64, x, y []T
 }
 
 type argMaxTask[T array.Number] struct {
-	Pool[T]
+	pool Pool[T]
 	dst  []int64
 	x, y []T
 }
 
 func (t argMaxTask[T]) block(_ *parallel.Worker, _, from, to int) {
-	dst, y := t.dst[from*t.Channels:to*t.Channels], t.positions(t.y, from, to)
+	p := &t.pool
+	dst, y := t.dst[from*p.Channels:to*p.Channels], p.positions(t.y, from, to)
 	kernel.Fill(dst, -1)
-	t.walk(from, to, func(r run) {
+	p.walk(from, to, func(r run) {
 		for i := range r.count {
-			place, first := int64((r.in+i*t.last.Stride)%t.in), (r.out+i)*t.Channels
-			for c, v := range t.inputs(t.x, r).At(i, t.Channels) {
+			place, first := int64((r.in+i*p.last.Stride)%p.in), (r.out+i)*p.Channels
+			for c, v := range p.inputs(t.x, r).At(i, p.Channels) {
 				if dst[first+c] < 0 && (v == y[first+c] || math.IsNaN(float64(v))) {
 					dst[first+c] = place
 				}
@@ -115,26 +118,28 @@ func (t argMaxTask[T]) block(_ *parallel.Worker, _, from, to int) {
 
 // Sum sets dst to the sum of each window of x.
 func Sum[T array.Float](w *parallel.Worker, p Pool[T], dst, x []T) {
-	execute(w, p.overOutputs(), sumTask[T]{Pool: p, dst: dst, x: x})
+	execute(w, p.overOutputs(), sumTask[T]{pool: p, dst: dst, x: x})
 }
 
 type sumTask[T array.Float] pooling[T]
 
 func (t sumTask[T]) block(_ *parallel.Worker, _, from, to int) {
-	dst := t.positions(t.dst, from, to)
+	p := &t.pool
+	dst := p.positions(t.dst, from, to)
 	clear(dst)
-	t.walk(from, to, func(r run) { kernel.AddRows(t.outputs(dst, r), t.inputs(t.x, r), r.count, t.Channels) })
+	p.walk(from, to, func(r run) { kernel.AddRows(p.outputs(dst, r), p.inputs(t.x, r), r.count, p.Channels) })
 }
 
 // SumGrad sets dx to the gradient of Sum.
 func SumGrad[T array.Float](w *parallel.Worker, p Pool[T], dx, g []T) {
-	execute(w, p.overImages(), sumGradTask[T]{Pool: p, dst: dx, g: g})
+	execute(w, p.overImages(), sumGradTask[T]{pool: p, dst: dx, g: g})
 }
 
 type sumGradTask[T array.Float] pooling[T]
 
 func (t sumGradTask[T]) block(_ *parallel.Worker, _, from, to int) {
-	t.clearBegun(t.dst, from, to)
-	g := t.positions(t.g, from, to)
-	t.walk(from, to, func(r run) { kernel.AddRows(t.inputs(t.dst, r), t.outputs(g, r), r.count, t.Channels) })
+	p := &t.pool
+	p.clearBegun(t.dst, from, to)
+	g := p.positions(t.g, from, to)
+	p.walk(from, to, func(r run) { kernel.AddRows(p.inputs(t.dst, r), p.outputs(g, r), r.count, p.Channels) })
 }

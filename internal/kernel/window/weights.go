@@ -67,28 +67,29 @@ func overPieces[T array.Float, B blockTask](w *parallel.Worker, c Conv[T], task 
 
 // A turnTask copies a weight to byTap, which is [taps, In/Groups, Out], or back.
 type turnTask[T array.Float] struct {
-	Conv[T]
+	conv          Conv[T]
 	weight, byTap []T
 	back          bool
 }
 
 func (t turnTask[T]) block(w *parallel.Worker, _, i, _ int) {
+	c := &t.conv
 	var p piece[T]
 	if t.back {
-		p = t.newPiece(w, i)
+		p = c.newPiece(w, i)
 	} else {
-		p = t.readPiece(w, t.weight, i)
+		p = c.readPiece(w, t.weight, i)
 	}
 	for tap := range p.taps {
 		src := kernel.RowsOf(p.data[tap*p.out:], p.taps*p.out)
-		dst := kernel.RowsOf(nth(t.byTap, tap, p.taps)[p.firstIn*t.Out+p.firstOut:], t.Out)
+		dst := kernel.RowsOf(nth(t.byTap, tap, p.taps)[p.firstIn*c.Out+p.firstOut:], c.Out)
 		if t.back {
 			dst, src = src, dst
 		}
 		kernel.CopyRows(dst, src, p.in, p.out)
 	}
 	if t.back {
-		t.writePiece(t.weight, p)
+		c.writePiece(t.weight, p)
 	}
 }
 
@@ -182,14 +183,14 @@ func (p piece[T]) grids() kernel.Grids[T] {
 }
 
 type planesTask[T array.Float] struct {
-	Conv[T]
+	conv       Conv[T]
 	weight     []T
 	packed     packedMatrices[T]
 	transposed bool
 }
 
 func (t planesTask[T]) block(w *parallel.Worker, _, i, _ int) {
-	p := t.readPiece(w, t.weight, i)
+	p := t.conv.readPiece(w, t.weight, i)
 	planes := newPlanes[T](w, p.in, p.out)
 	kernel.ApplyTransform(kernel.WinogradWeights, planes.grids(0), p.grids(), p.in, p.out)
 	flipped := [4]int{3, 1, 2, 0} // The rows of the transform trade places so, when the taps do.
@@ -198,21 +199,21 @@ func (t planesTask[T]) block(w *parallel.Worker, _, i, _ int) {
 		if t.transposed {
 			part, top, left = planes.matrix(flipped[plane/4]*4+flipped[plane%4]).T(), left, top
 		}
-		kernel.PackPart[T](w, t.packed.at(plane), top, left, part.Operand(), t.Arithmetic)
+		kernel.PackPart[T](w, t.packed.at(plane), top, left, part.Operand(), t.conv.Arithmetic)
 	}
 }
 
 // A tapsTask takes the gradients of the planes back to the weight.
 type tapsTask[T array.Float] struct {
-	Conv[T]
+	conv    Conv[T]
 	dWeight []T
 	planes  planes[T]
 }
 
 func (t tapsTask[T]) block(w *parallel.Worker, _, i, _ int) {
-	p := t.newPiece(w, i)
+	p := t.conv.newPiece(w, i)
 	src := t.planes.grids(p.firstIn)
 	src.Data = src.Data[p.firstOut:]
 	kernel.ApplyTransform(kernel.WinogradTaps, p.grids(), src, p.in, p.out)
-	t.writePiece(t.dWeight, p)
+	t.conv.writePiece(t.dWeight, p)
 }
