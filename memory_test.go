@@ -94,10 +94,10 @@ func TestWhatCannotFitIsAnError(t *testing.T) {
 
 func TestNoWeightCopiesSavesTheSecondCopy(t *testing.T) {
 	const width, bytes = 1024, 4 << 20
-	layer := nn.NewLinear(nn.NewRand(1), width, width)
-	run := func(options reprise.Options) (*array.Array, uint64) {
-		x := nodes.Full(graph.New(), 1, array.Float32, 32, width)
-		program, err := reprise.Compile([]*graph.Node{layer.Forward(x)}, options)
+	run := func(rows int, options reprise.Options) (*array.Array, uint64) {
+		g := graph.New()
+		weight := g.Read(nn.NewLinear(nn.NewRand(1), width, width).Weight)
+		program, err := reprise.Compile([]*graph.Node{nodes.MatMul(nodes.Full(g, 1, array.Float32, rows, width), weight)}, options)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -111,9 +111,11 @@ func TestNoWeightCopiesSavesTheSecondCopy(t *testing.T) {
 		return out[0], after.TotalAlloc - before.TotalAlloc
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // Each thread has its scratch.
-	got, without := run(reprise.Options{NoWeightCopies: true})
-	want, with := run(reprise.Options{})
-	if without >= bytes || with < bytes || !got.Equal(want) {
-		t.Errorf("a first run allocates %d bytes without copies and %d with them; the results are equal: %v", without, with, got.Equal(want))
+	for _, rows := range []int{1, 3, 32} {
+		got, without := run(rows, reprise.Options{NoWeightCopies: true})
+		want, with := run(rows, reprise.Options{})
+		if without >= bytes || with < bytes || !got.Equal(want) {
+			t.Errorf("a first run of %d rows allocates %d bytes without copies and %d with them; the results are equal: %v", rows, without, with, got.Equal(want))
+		}
 	}
 }

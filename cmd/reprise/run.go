@@ -32,6 +32,7 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	grad := flags.Bool("grad", false, "also write the gradients of the first output's sum to "+gradientsFile)
 	seed := flags.Uint64("seed", 0, "a `number` above 0 for the model's random operators, which are refused without it")
 	options := onnx.Options{Logger: plainLogger(stderr)}
+	options.Compile.NoWeightCopies = true // One run would not repay them.
 	xla.AddFlag(flags, &options.Compile.Device)
 	path, err := parseOneFile(flags, args, stdout)
 	if err != nil {

@@ -54,7 +54,7 @@ func (p *product[T]) computeBlocks(w *parallel.Worker, rows, cols, terms span, a
 	if !p.plainA { // Each block converts a again.
 		width *= e.blockDepth / roundUp(p.depth, e.blockDepth/8)
 	}
-	if rows.n <= len(e.tiles) && p.plainB && p.b.ColStride == 1 {
+	if rows.n <= len(e.tiles) && (p.b.packed || p.plainB && p.b.ColStride == 1) {
 		width *= 8 // Nothing is used twice, and long runs suit the processor's prefetching.
 	}
 	if rows.n <= len(e.tiles) && !p.b.packed && p.b.ColStride != 1 && p.plainA {
@@ -86,9 +86,8 @@ func (p *product[T]) computeDots(w *parallel.Worker, rows, cols, terms span) spa
 	t := tile{cRow: p.c.RowStride * size, aRow: p.a.RowStride * size, aStep: p.a.ColStride * size, bStep: p.b.ColStride * size}
 	// Wide tiles hide the latency of their sums. But memory serves narrow ones a fifth
 	// faster, if each asks for the next one's columns, which are one long run.
-	const cachedBytes = 2 << 20
 	j, routines := cols.start, e.dots[rows.n-1]
-	if p.b.ColStride == terms.n && p.b.Cols*t.bStep > cachedBytes {
+	if p.b.ColStride == terms.n && p.bComesFromMemory() {
 		routines = routines[:1]
 	}
 	for width := len(routines) * e.dotLanes; j+width <= cols.end(); j += width {
@@ -198,6 +197,12 @@ func (p *product[T]) prepare(w *parallel.Worker, b *block, rows int, cols, terms
 	if b.edgeCols > 0 {
 		b.edge = unsafe.Pointer(&packed[whole*height])
 	}
+}
+
+// bComesFromMemory reports whether b is too large to be found in a near cache.
+func (p *product[T]) bComesFromMemory() bool {
+	const cachedBytes = 2 << 20
+	return p.b.Rows*p.b.Cols*sizeOf[T]() > cachedBytes
 }
 
 // readsBInPlace reports whether a block of b is best left unpacked.

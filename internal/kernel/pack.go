@@ -82,11 +82,12 @@ func (t packTask[T]) Run(w *parallel.Worker, i int) {
 const keptRows = 512
 
 // keepLayout has b packed once for many runs, if it stays as it is. It spares the
-// memory of a quantized b, and of one that packing would widen.
+// memory of a quantized b, and of one that packing would widen. A large b is packed even
+// for one row, since memory serves panels a third faster than short pieces of many rows.
 func (p *product[T]) keepLayout(w *parallel.Worker) {
 	stable, e, m := parallel.Stable(w), p.engine, p.c.Rows
 	if len(stable) == 0 || m > keptRows || p.b.packed || p.byDots || p.b.scales != nil || p.b.offset(e.wordTerms) < sizeOf[T]() ||
-		p.readsBInPlace(m, p.depth) || p.hasDots(m) {
+		p.readsBInPlace(m, p.depth) && !p.bComesFromMemory() || p.hasDots(m) {
 		return
 	}
 	b := p.b
