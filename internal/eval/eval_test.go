@@ -60,3 +60,24 @@ func TestLoopWithEveryKindOfParameter(t *testing.T) {
 		}
 	}
 }
+
+// Large results start uncleared.
+func TestLazyGivesEachLargeResultWholeAndApart(t *testing.T) {
+	const length = 1<<16 + 3
+	var results []*array.Array
+	for value := range 4 {
+		g, lazy := graph.New(), eval.NewLazy()
+		x := g.Input("x", array.Float32, length)
+		lazy.Give(x, array.Vector(slices.Repeat([]float32{float32(value)}, length)...))
+		joined, err := lazy.Take(nodes.Stack(1, x, x))
+		if err != nil {
+			t.Fatal(err)
+		}
+		results = append(results, joined)
+	}
+	for value, got := range results {
+		if want := array.Must(array.FromSlice(slices.Repeat([]float32{float32(value)}, 2*length), length, 2)); !got.Equal(want) {
+			t.Errorf("result %d is %v", value, got)
+		}
+	}
+}

@@ -133,8 +133,8 @@ func (l *Lazy) apply(n *graph.Node) ([]*array.Array, error) {
 			return l.dense(in, in.Shape())
 		}))
 	}
-	in, out := lists.Map(n.Inputs(), l.viewOf), allocate(n.Outputs())
-	return out, Forward(n, in, Views(out))
+	out := lists.Map(n.Outputs(), func(y *graph.Node) *array.Array { return raw.Dirty(y.DType(), y.Shape()) })
+	return out, Forward(n, lists.Map(n.Inputs(), l.viewOf), Views(out))
 }
 
 func (l *Lazy) viewOf(n *graph.Node) graph.View {

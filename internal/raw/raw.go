@@ -18,7 +18,10 @@ func Base(a *array.Array) unsafe.Pointer {
 // CacheLine is the size of one on common CPUs, and of the widest vector.
 const CacheLine = 64
 
-const hugePage = 2 << 20
+const (
+	hugePage = 2 << 20
+	large    = 256 << 10 // Go starts a block of so many bytes at a page.
+)
 
 // Aligned returns n new bytes that start at a cache line. They lie on huge pages
 // if they fill half of one, which spares products most misses of the TLB.
@@ -36,7 +39,6 @@ func Aligned(n int) []byte {
 // PreferHuge asks that a large new array, which has not been written yet, lie on huge
 // pages. Arrays that are made one after another share them.
 func PreferHuge(a *array.Array) {
-	const large = 256 << 10 // Go starts such a block at a page.
 	if block := a.Bytes(); len(block) >= large {
 		adviseHuge(block)
 	}
