@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -92,13 +91,20 @@ func (g *Graph) apply(op *Op, count int, attrs Attrs, inputs []*Node) *Node {
 	return g.add(g.open, op, attrs, inputs, types, g.provenance())
 }
 
+// isComparable looks attrs up in a map, which panics if it is not. Reflection would allocate for each node.
+func isComparable(attrs Attrs) (ok bool) {
+	defer func() { ok = recover() == nil }()
+	_ = map[Attrs]bool(nil)[attrs]
+	return true
+}
+
 func (g *Graph) inferTypes(op *Op, attrs Attrs, inputs []*Node) (types []Type, err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = errors.Errorf("the shape rule panicked: %v", r)
 		}
 	}()
-	if attrs != nil && !reflect.ValueOf(attrs).Comparable() {
+	if !isComparable(attrs) {
 		return nil, errors.Errorf("attributes of type %T are not comparable; use Ints for a list", attrs)
 	}
 	g.types = g.types[:0]
