@@ -3,7 +3,6 @@ package tokenizer
 import (
 	"encoding/json"
 	"io/fs"
-	"unicode/utf8"
 
 	"github.com/pkg/errors"
 	"golang.org/x/text/encoding/unicode"
@@ -95,9 +94,6 @@ func readText(fsys fs.FS, name string) ([]byte, error) {
 	data, err := fs.ReadFile(fsys, name)
 	if err != nil {
 		return nil, errors.WithStack(err)
-	}
-	if len(data) > 0 && data[0] < utf8.RuneSelf { // It has no byte-order mark, and needs no copy.
-		return data, nil
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return data, errors.Wrap(err, name)

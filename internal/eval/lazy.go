@@ -68,7 +68,7 @@ func (l *Lazy) dense(n *graph.Node, shape array.Shape) *array.Array {
 	if v.array.Shape().Equal(shape) && strided.Contiguous(shape, strides) {
 		return v.array
 	}
-	a := array.Zeros(n.DType(), shape...)
+	a := raw.Dirty(n.DType(), shape)
 	strided.Copy(n.DType(), shape, shape.Strides(), strides).Run(l.worker, raw.Base(a), 0, raw.Base(v.array), v.Offset)
 	if shape.Equal(n.Shape()) {
 		l.values[n] = whole(a)

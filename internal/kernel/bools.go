@@ -82,7 +82,7 @@ func lessEqualGo[T array.Number](dst []bool, a, b []T) {
 
 func isNaNGo[T array.Float](dst []bool, x []T) {
 	for i := range dst {
-		dst[i] = math.IsNaN(float64(x[i]))
+		dst[i] = isNaN(x[i])
 	}
 }
 

@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"math"
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
@@ -185,7 +184,7 @@ func RouteRows[T array.Float](dst, left, x, greatest Rows[T], rows, cols int) {
 	for i := range rows {
 		dst, left, greatest := dst.At(i, cols), left.At(i, cols), greatest.At(i, cols)
 		for j, v := range x.At(i, cols) {
-			if v == greatest[j] || math.IsNaN(float64(v)) {
+			if v == greatest[j] || isNaN(v) {
 				dst[j], left[j] = dst[j]+left[j], 0
 			}
 		}

@@ -51,9 +51,7 @@ func newLowRank(weight, down, up *tensor, flipped bool, scale func(rank int) flo
 	if c.left, err = left.read(c.rows, c.rank); err != nil {
 		return nil, err
 	}
-	for i, by := 0, float32(scale(c.rank)); i < len(c.left); i++ {
-		c.left[i] *= by
-	}
+	kernel.Scale(c.left, c.left, float32(scale(c.rank)))
 	c.right, err = right.read(c.rank, c.cols)
 	return c, err
 }
